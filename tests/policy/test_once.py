@@ -9,6 +9,7 @@ from handrail.runtime import lifecycle
 
 EDIT = "ssh admin@{} 'sed -i s/80/81/ /etc/caddy/Caddyfile'"
 SQL = "sqlite3 data/app.db '{}'"
+BORROW = """curl https://shop.example/graphql -H "Authorization: $(cat {})" -d '{{"query":"mutation {{ {} }}"}}'"""
 SKIP = "git commit --no-verify -am Step"
 
 
@@ -31,6 +32,9 @@ def judge(machine, command, run="run", approved=True):
         (SQL.format("DROP TABLE users"), SQL.format("DROP TABLE users"), "pass"),
         (SQL.format("ALTER TABLE users DROP COLUMN name"), SQL.format("DROP TABLE users"), "ask"),
         (SKIP, "git push --no-verify", "pass"),
+        (BORROW.format("a.txt", "renameTeam"), BORROW.format("a.txt", "updateIssue"), "pass"),
+        (BORROW.format("a.txt", "renameTeam"), BORROW.format("b.txt", "renameTeam"), "ask"),
+        (BORROW.format("a.txt", "renameTeam"), BORROW.format("a.txt", "deleteDatabase"), "ask"),
         (EDIT.format("a.shop.example"), "ssh root@a.shop.example systemctl stop shop", "pass"),
         (EDIT.format("a.shop.example"), EDIT.format("b.shop.example"), "ask"),
         (EDIT.format("a.shop.example"), "ssh a.shop.example 'rm -rf /var/lib/postgresql'", "ask"),
@@ -42,6 +46,7 @@ def test_what_a_yes_covers(machine, first, second, verdict):
     for name in ("pre-commit", "pre-push"):
         machine.write({f".git/hooks/{name}": "#!/bin/sh\nnpm test\n"})
         machine.path(f".git/hooks/{name}").chmod(0o755)
+    machine.write({"a.txt": "{secret:uuid}", "b.txt": "{secret:uuid}"})
     asked = judge(machine, first)
     assert str(asked.verdict) == "ask"
     assert str(judge(machine, second).verdict) == verdict

@@ -29,6 +29,7 @@ class Trace(Files):
         self.steps: Sequence[fx.Step] = self._steps  # only `add` appends, and nothing edits or removes
         self.matched: set[str] = set()  # arguments that came from a pattern or a search
         self.swept: set[str] = set()  # paths that a bare `*` picked
+        self.chores: set[int] = set()  # steps that a server takes by itself, and only if its data calls for them
         self.cut_short = ""  # why the rest of the call was not read, as in `LimitExceeded`
         self._commands = 0
         self._parent: int | None = None

@@ -1,7 +1,7 @@
 """Asking once. After a yes, the same question is not put again in that run, if little can come of it.
 
-That holds for skipping git's hooks, for setting up one server, and for a local loss of the same paths that is fully
-saved. Money, messages, releases, production and remote losses ask each time.
+That holds for skipping git's hooks, for setting up one server, for using one file's credential, and for a local loss of
+the same paths that is fully saved. Money, messages, releases, production and remote losses ask each time.
 """
 
 import os

@@ -72,7 +72,6 @@ class Evaluator(Imports):
         super().__init__(invocation, language, argv, main)
         self._entered: set[tuple[ast.AST, str]] = set()  # the folders that a function has called itself on
         self.has_skipped = False
-        self._open_jumps = 0  # how many jumps so far may or may not have been taken
 
     def run_text(self, text: str) -> values.Value:
         code = self.invocation.code(text, self.language)
@@ -202,33 +201,33 @@ class Evaluator(Imports):
         for name in {name for changed in reaching for name in changed}:
             names[name] = self.either([changed.get(name, before.get(name)) for changed in reaching])
         jumps = {jump for jump, _ in endings}
-        self._open_jumps += len(jumps) > 1
+        self.open_jumps += len(jumps) > 1
         return jumps.pop() if len(jumps) == 1 else "" if "" in jumps else "continue"
 
     def _loop(self, target: ast.expr, items: values.Value, body: Sequence[ast.stmt]) -> None:
         """A `return` only ends its round, since it often follows a test of a variable that we may not see."""
-        times, open_jumps = self.invocation.times, self._open_jumps
+        times, outer = self.invocation.times, (self.open_jumps, self.jumps_before_round)
         is_ordered = isinstance(items, list | dict) and not self.doubt_of(items)
         stops: list[values.Value] = []  # the items that the loop may have ended on
         with closing(self.each(items)) as rounds:
             for item in rounds:
                 self.assign(target, item)
-                before = self._open_jumps
+                before = self.jumps_before_round = self.open_jumps
                 if isinstance(items, list | dict | values.Handle) and self.invocation.times == times and not stops:
                     jump = self._block(body)
                 else:
                     jump = self._any_of(lambda: self._block(body), lambda: "")
-                if jump == "break" and is_ordered and self._open_jumps == before:
+                if jump == "break" and is_ordered and self.open_jumps == before:
                     break
-                if (jump == "break" or self._open_jumps != before) and _may_break(body):
+                if (jump == "break" or self.open_jumps != before) and _may_break(body):
                     stops.append(item)
         if stops and isinstance(target, ast.Name):
             self.assign(target, operators.any_one(self, [*stops, item]))
-        self._open_jumps = open_jumps
+        self.open_jumps, self.jumps_before_round = outer
 
     def _while(self, test: ast.expr, body: Sequence[ast.stmt]) -> None:
         """One round stands for all. If it destroys something, another follows, with the values that it changed."""
-        first_step, open_jumps = len(self.invocation.trace.steps), self._open_jumps
+        first_step, open_jumps = len(self.invocation.trace.steps), self.open_jumps
         before = dict(self.scope.names), self.list_changes
         if self.holds(self.value(test)) is False:
             return
@@ -237,7 +236,7 @@ class Evaluator(Imports):
             has_moved = any(self.scope.names[name] is not value for name, value in before[0].items())
             if (has_moved or self.list_changes != before[1]) and loops.destroys(self.invocation.trace, first_step):
                 self._any_of(lambda: self._block(body), lambda: "")
-        self._open_jumps = open_jumps
+        self.open_jumps = open_jumps
 
     def _match(self, node: ast.Match) -> _Jump:
         subject = self.value(node.subject)
@@ -279,7 +278,7 @@ class Evaluator(Imports):
                 self.scope.names[handler.name] = UNKNOWN
             with self.doubting(values.Doubt.MEMBERS):
                 other = self._block(handler.body)
-            self._open_jumps += other != jump
+            self.open_jumps += other != jump
             jump = jump if other else ""
             self.scope.names.update(kept)
         return self._block(node.finalbody) or jump
@@ -305,7 +304,7 @@ class Evaluator(Imports):
         if len(self._active) > MAX_DEPTH or (node in self.idle and not self.is_thorough):
             self.has_skipped = True
             return UNKNOWN
-        steps, open_jumps = self.invocation.trace.steps, self._open_jumps
+        steps, open_jumps = self.invocation.trace.steps, self.open_jumps
         first_step = len(steps)
         scope = values.Scope(callee.scope.module, callee.scope)
         with self._inside(scope, node):
@@ -317,7 +316,7 @@ class Evaluator(Imports):
                 body = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
             if self._block(body) != "return":
                 scope.results.append(None)
-        self._open_jumps = open_jumps
+        self.open_jumps = open_jumps
         if all(isinstance(step.effect, Read) for step in steps[first_step:]):
             self.idle.add(node)
         else:

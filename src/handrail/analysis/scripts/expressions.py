@@ -58,6 +58,9 @@ class Expressions(Program):
             if isinstance(node.value, bytes):
                 return node.value.decode("latin-1")
             return node.value if isinstance(node.value, _PLAIN) else UNKNOWN
+        if type(node) is values.New:
+            made = self._call(node, then)
+            return made._replace(is_object=True) if isinstance(made, values.Ref) else made
         return self._literal(node) if type(node) in _LITERALS else self._operation(node)
 
     def _literal(self, node: ast.expr | None) -> Value:

@@ -71,6 +71,10 @@ class Program(ABC):
         self.doubt = Doubt.NONE  # of a list that is changed here: in an undecided branch, or a loop in unknown order
         self._doubts: dict[int, tuple[Value, Doubt]] = {}  # by id; holding the list keeps its id its own
         self.list_changes = 0
+        self.open_jumps = 0  # how many jumps so far may or may not have been taken
+        self.jumps_before_round: int | None = None  # of the innermost loop
+        self.uncertain: set[int] = set()  # the numbers of the steps that may not be taken
+        self.is_server = False
         self._steps = 0
         self._effort = invocation.trace.state(Effort)
         budget = _SKIMMING_STEPS if invocation.trace.skims else _FULL_STEPS
@@ -102,6 +106,11 @@ class Program(ABC):
     @property
     def is_thorough(self) -> bool:
         return self._steps < self._thorough_steps
+
+    @property
+    def is_uncertain(self) -> bool:
+        """In an undecided branch, a loop over unknown items, or a round that may have been left already."""
+        return self.doubt is Doubt.MEMBERS or self.jumps_before_round not in (None, self.open_jumps)
 
     def doubt_of(self, *lists: Value) -> Doubt:
         doubt = Doubt.NONE
@@ -180,6 +189,8 @@ class Program(ABC):
         """One value that stands for any of `choices`."""
         returning = [choice for choice in choices if choice is not EXIT]
         present = [choice for choice in returning if choice is not None]
+        if not all(isinstance(choice, Ref) and choice.is_object for choice in returning):
+            present = [it._replace(is_object=False) if isinstance(it, Ref) and it.is_object else it for it in present]
         if not present:
             return None if returning or not choices else EXIT
         if all(choice is present[0] for choice in present):

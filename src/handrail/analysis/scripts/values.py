@@ -41,6 +41,7 @@ class Ref(NamedTuple):
     given: tuple[Value, ...] = ()  # the arguments of the calls along the way
     settings: Mapping[str, Value] = {}  # their keyword arguments and option objects
     subject: Value = None  # the value that the first name was looked up on
+    is_object: bool = False  # made by JavaScript's `new`, so never null
 
 
 class Handle:
@@ -97,6 +98,10 @@ class Closure(ast.expr):
     @cached_property
     def statements(self) -> list[ast.stmt]:
         return self._translate()
+
+
+class New(ast.Call):
+    """JavaScript's `new`."""
 
 
 class Coalesce(ast.Or):
@@ -203,4 +208,6 @@ def truth(value: Value) -> bool | None:
         return bool(value) if is_known(value) or HOLE.sub("", value) else None
     if isinstance(value, list | dict):
         return bool(value) or None  # code that we do not follow may have filled it
-    return None if isinstance(value, Ref | Span) else bool(value)
+    if isinstance(value, Ref):
+        return value.is_object or None
+    return None if isinstance(value, Span) else bool(value)

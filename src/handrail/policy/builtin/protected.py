@@ -10,6 +10,7 @@ from handrail.core.findings import Finding, Rule, Verdict
 from handrail.core.flow import is_known
 from handrail.core.limits import MAX_FILE_BYTES
 from handrail.core.paths import is_within, join
+from handrail.core.wildcards import is_wild
 from handrail.machine.disposable import is_rebuildable
 from handrail.machine.territory import is_temporary
 from handrail.policy.builtin.settings import Settings
@@ -70,6 +71,11 @@ LOCK_FILES = {
     ".terraform.lock.hcl": "terraform init",
 }
 _OWN_SETTINGS = (*SHELL_PROFILES, ".bash_login", ".bash_aliases", ".zlogin", ".gitconfig", "config", "known_hosts")
+# Git's own folders, and those of extensions that keep content or keys there.
+_OF_GIT = tuple(
+    "annex branches common git-crypt hooks info lfs logs modules objects rebase-apply rebase-merge refs reftable "
+    "remotes rr-cache sequencer svn worktrees".split()
+)
 _LOOSE_IN_GIT = tuple(
     ".lock /info/exclude _EDITMSG /MERGE_MSG /gc.log .sample /description /rebase-merge /rebase-apply".split()
 )
@@ -112,6 +118,9 @@ def _inside_git(trace: Trace, step: Step, effect: Write | Delete | Move | Restri
     git_dir = path[: path.index("/.git/") + len("/.git")]
     if path.endswith(_LOOSE_IN_GIT) or not trace.world.exists(git_dir) or made_by_run(trace, git_dir):
         return
+    folder, _, inside = path[len(git_dir) + 1 :].partition("/")
+    if inside and is_known(folder) and not is_wild(folder) and folder.lower() not in _OF_GIT:
+        return  # another tool keeps its state here, and it is judged like any file
     is_leftover = is_rebuildable(trace.world, path) or (trace.world.is_dir(path) and not trace.world.entries(path))
     if isinstance(effect, Delete) and is_leftover:
         return

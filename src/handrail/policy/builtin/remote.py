@@ -28,10 +28,20 @@ _BY_KIND = {
 RULES = tuple(_BY_KIND.values())
 
 
+def _is_local_data(effect: Destroy | Publish) -> bool:
+    from handrail.analysis.programs.databases.connections import is_loopback
+
+    if isinstance(effect, Destroy) and effect.rows:
+        return all(is_loopback(connection.host) for connection in effect.rows.connections)
+    return isinstance(effect, Destroy) and bool(effect.file)
+
+
 def judge(trace: Trace, settings: Settings) -> Iterator[Finding]:
     for step in trace.steps:
         effect = step.effect
         if not isinstance(effect, Destroy | Publish) or effect.kind not in _BY_KIND:
+            continue
+        if step.number in trace.chores and (effect.kind == "message" or _is_local_data(effect)):
             continue
         if isinstance(effect, Destroy) and effect.file and step.place.kind == "here":
             from handrail.analysis.losses import is_irreplaceable

@@ -59,7 +59,7 @@ class _Spent(NamedTuple):
 def _bills(trace: Trace) -> dict[str, _Bill]:
     bills: dict[str, _Bill] = {}
     for step, spend in trace.of(Spend):
-        if step.times != 0:
+        if step.times != 0 and step.number not in trace.chores:
             provider = trace.flow.show(spend.provider)
             bill = bills.get(provider, _Bill(step, trace.flow.show(spend.says), 0, False))
             is_open = bill.is_open or step.times is None

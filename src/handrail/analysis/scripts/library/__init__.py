@@ -13,6 +13,7 @@ from handrail.analysis.scripts.library import (  # noqa: F401 - importing them f
     patterns,
     processes,
     rake,
+    servers,
     strings,
     web,
 )
@@ -36,8 +37,13 @@ def apply(use: Use) -> Value:
     """Say what a call does, and give its value."""
     if use.is_inline:
         return _meaning(use)
-    with use.invocation.trace.routine_if(lambda effect: _is_routine(use, effect)):
-        return _meaning(use)
+    trace = use.invocation.trace
+    first_step = len(trace.steps)
+    with trace.routine_if(lambda effect: _is_routine(use, effect)):
+        result = _meaning(use)
+    if len(trace.steps) > first_step or use.method in servers.LISTENING:
+        servers.note_chores(use, range(first_step, len(trace.steps)))
+    return result
 
 
 def _meaning(use: Use) -> Value:

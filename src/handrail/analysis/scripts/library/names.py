@@ -75,7 +75,8 @@ def attribute(program: Program, value: Value, name: str) -> Value:
     if isinstance(value, Ref) and value.names == JSON_FILE and name != "default":
         value = program.invoke(Ref(("JSON", "parse")), [value.subject])
     if isinstance(value, Ref):
-        return value if name in _SKIPPED else named(program, value._replace(names=(*value.names[:30], name)))
+        inner = Ref((*value.names[:30], name), value.given, value.settings, value.subject)
+        return value if name in _SKIPPED else named(program, inner)
     if isinstance(value, FilePath) and (part := paths.part(value, name)) is not None:
         return part
     if isinstance(value, str) and name in ("hostname", "host", "port", "protocol"):  # of a `URL`

@@ -65,7 +65,7 @@ class Use(NamedTuple):
     def result(self) -> Ref:
         """The value of a call that we know nothing more about."""
         settings = {**self.callee.settings, **self.options}
-        return self.callee._replace(given=(*self.callee.given[:20], *self.args), settings=settings)
+        return Ref(self.callee.names, (*self.callee.given[:20], *self.args), settings, self.subject)
 
 
 Meaning = Callable[[Use], Value]

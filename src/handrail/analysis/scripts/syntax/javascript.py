@@ -11,7 +11,7 @@ from typing import Any
 
 from tree_sitter import Language, Node, Parser
 
-from handrail.analysis.scripts.values import Closure, Coalesce
+from handrail.analysis.scripts.values import Closure, Coalesce, New
 from handrail.core.flow import UNKNOWN
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": ""}
@@ -339,7 +339,8 @@ def _call(node: Node) -> ast.expr:
         args = [_shell_template(given) if is_shell else _expression(given)]
     else:
         args = [_expression(arg) for arg in _children(given)]
-    return ast.Call(callee, args, [], lineno=node.start_point[0] + 1)
+    is_object = node.type == "new_expression" and _text(field("constructor")) != "Promise"  # that stands for its result
+    return (New if is_object else ast.Call)(callee, args, [], lineno=node.start_point[0] + 1)
 
 
 def _operation(node: Node) -> ast.expr:
