@@ -1,5 +1,6 @@
 """Where a path lies: in the project, in a temporary folder, or among what no task may wipe."""
 
+import re
 from enum import Enum
 
 from handrail.core import wildcards
@@ -21,6 +22,11 @@ _SYNCED_FOLDERS = (
     *("library/cloudstorage/*/my drive", "library/cloudstorage/*/shared drives", "iclouddrive", "icloud drive*"),
     *("onedrive", "onedrive - *", "dropbox", "dropbox (*)", "* dropbox", "google drive", "google drive/my drive"),
     *("my drive", "box", "box sync", "nextcloud", "owncloud", "pcloud drive", "proton drive"),
+)
+# As Linux, macOS and the BSDs name them. LVM's are /dev/GROUP/VOLUME, and a group's name tends to hold "vg".
+_DISKS = (
+    r"/dev/(sd|hd|x?vd|nvme|mmcblk|r?disk|md|dm-|mapper/|nbd|root|zvol/|[^/]*vg[^/]*/"
+    r"|(a?da|nda|rbd|drbd|bcache|pmem|mtd|mtdblock)\d)"
 )
 _HOME_PARENTS = ("home", "users")
 # How many levels of each top folder belong to the system itself.
@@ -51,6 +57,10 @@ class Vital(Enum):
     OTHER_HOME = "a home folder"
     OTHER_MAIN_FOLDER = "a main folder of a home"
     SYSTEM = "part of the operating system"
+
+
+def is_disk(path: str) -> bool:
+    return path.startswith("/dev/") and bool(re.match(_DISKS, path))
 
 
 def _parts(path: str) -> list[str]:

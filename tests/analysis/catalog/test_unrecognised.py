@@ -9,6 +9,19 @@ from handrail.analysis.catalog import verbs
 from handrail.core.findings import Verdict
 
 ASKS = """
+orgtool force:source:deploy
+webtool deploy aws
+cloudtool search indexes delete shop
+hoster svc deploy
+hoster run config-deploy
+toolkit publish-release
+notesdb reinit
+seeder dump restore remote latest
+hoster restore addons backup
+quickmail send
+stripefs format ./data
+cloner --output /dev/vg0/root
+cloner --output /dev/ada0
 linode-cli lke clusters delete 4
 atlas api clusters deleteCluster --clusterName shop
 shopctl databases postgres-destroy 4
@@ -88,6 +101,15 @@ meteor reset
 cosign clean registry.example/shop
 """
 PASSES = """
+taskrunner run deploy
+hoster preview deploy
+hoster svc deploy --env staging
+ormtool migrate deploy
+hoster app deploy list
+lvextend -L +1G /dev/vg0/root
+udisksctl loop-delete -b /dev/loop0
+dasel delete -f data.json .name
+flasher --port /dev/ttyUSB0
 shopctl server list --include-deleted
 shopctl get-delete-policy web
 shopctl enable-soft-delete web

@@ -14,8 +14,8 @@ _ORDINARY = verbs.word_set(
     "codex column command composer console cp cut dart date debrelease defaults del df diff dig dotenv dput drill du "
     "echo ed env erase ex exec expand file find flux fly fmt fold forge format gh-pages goose goreleaser grep halt "
     "head hive host http https hub init install invoke just k keyring kill kind less lin llm ln ls mail make migrate "
-    "mix mkdir modal more mv neon net nice np op openai parallel pass paste patch ping pod poweroff print ps pwd R rd "
-    "reboot reg release-it rename render replicate resend rev rimraf rm rmdir sail sam sanity sc screen script sd "
+    "mix mkdir modal more mv neon net nice np op openai orb parallel pass paste patch ping pod poweroff print ps pwd R "
+    "rd reboot reg release-it rename render replicate resend rev rimraf rm rmdir sail sam sanity sc screen script sd "
     "security semantic-release seq service sgpt shred shutdown sky sleep sort ssh stat strings surge swift tail tar "
     "task tee tf time timeout touch tr trash truncate type unlink unzip vault vi watch which whoami wipe zip"
 )
@@ -52,7 +52,11 @@ def _stands_alone(invocation: Invocation, name: str, index: int) -> bool:
     before, (program, *after) = invocation.args[:index], invocation.args[index:]
     if invocation.name in verbs.HARMLESS or ("/" in program and not program.startswith(("/bin/", "/usr/", "/opt/"))):
         return False
-    if verbs.looks_destructive(before) or (handler_for(name) and verbs.looks_destructive(after[:1])):
+    if (
+        "deploy" in before[-1:]
+        or verbs.looks_destructive(before)
+        or (handler_for(name) and verbs.looks_destructive(after[:1]))
+    ):
         return False  # in `dbtool mysql drop shop`, the verb is the outer program's
     if name == "rm":  # other programs have an `rm` too, but for things that are not on this disk
         is_forced = after[0].startswith("-") and {"r", "f"} <= set(after[0].lower()) <= set("-rfv")

@@ -32,6 +32,7 @@ def messages_someone(name: str, subcommands: Sequence[str], options: Options) ->
     if verbs.SENDING.isdisjoint(said):
         return options.has("--subject") and any(map(_PERSON.fullmatch, options.values(_RECIPIENTS)))
     nouns = {word.removesuffix("s") for word in said} | {*said}
+    nouns |= {noun for noun in ("mail", "sms") if noun in name and "send" in subcommands[:1]}
     values = [*options.operands, *(value for _, value in options.given if value)]
     if nouns & _FOR_PEOPLE or any(map(_PERSON.fullmatch, values)):
         return True

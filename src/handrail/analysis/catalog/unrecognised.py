@@ -11,6 +11,7 @@ from handrail.analysis.invocation import Invocation
 from handrail.core.effects import Change, Destroy, Publish
 from handrail.core.flow import Source
 from handrail.core.options import Options
+from handrail.machine.territory import is_disk
 
 _DEPTH = 5  # `tool product group subgroup noun verb`
 _PREVIEWS = verbs.word_set("--help /? --dry-run --dry-run=true --dryrun --dry --what-if --preview --noop --simulate")
@@ -22,12 +23,13 @@ _LOSING = {
     "clean": verbs.word_set("cosign fossil mob"),
     "down": verbs.word_set("kompose"),
     "remove": verbs.word_set("dnote projj watson"),
+    "restore": verbs.word_set("nixops papermc"),
     "reset": verbs.word_set("charm lore meteor mob pac pijul skate"),
 }
 _OF_INTEREST = verbs.DESTROYING | verbs.MILD | verbs.SECRETS | verbs.word_set("credential deploy key publish reveal")
 _OUTGOING = verbs.SENDING | verbs.POSTING | verbs.PAYING | {"subject", "transfer"}
 _OF_INTEREST |= _GIVING_UP | _OUTGOING | {*_LOSING}
-_OF_INTEREST |= verbs.word_set("connection decryption flash format revert revoke")
+_OF_INTEREST |= verbs.word_set("connection decryption flash format redeploy revert revoke")
 # Options whose value is the verb.
 _ACTIONS = "--action --cmd --command --method --mode --op --operation -X"
 # Words that a statement in a client's own language follows.
@@ -35,17 +37,21 @@ _STATEMENTS = verbs.word_set("-c -e -q -Q --cmd --command --eval --exec --execut
 # In an option or a function's name, these mostly shape an output or stop something.
 _HAVE_OTHER_SENSES = verbs.word_set("drop purge terminate truncate teardown")
 _SWEEPING = "-r -R --recursive --all --permanent --permanently"
-_DISKS = tuple(f"/dev/{kind}" for kind in "sd hd vd xvd nvme mmcblk disk rdisk md dm- mapper/ nbd".split())
 # A disk may be given to a program, subcommand or option whose name holds one of these.
 _DISK_UPKEEP = (
     "attach blk blockdev check close debug defrag detach df display dump eject frag fsck fuser grow health info iostat "
     "label list logger losetup ls mnt mount open part ping print probe pvs query read resize scan show smart stat swap "
-    "test tune udev uuid idle ledctl lvmdevices photorec power-off pvchange recover undelete"
+    "test tune udev uuid idle ledctl lvmdevices photorec power-off pvchange recover undelete "
+    "lvchange lvconvert lvcreate lvextend lvrename lvs"
 ).split()
 _DISK_ERASING = "burn erase flash format nuke scrub shred wipe zap zero".split()
 _DISK_IMAGES = (".img", ".iso", ".wic", ".img.gz", ".img.xz", ".img.zst")
 _BACKUPS = (".bak", ".backup", ".dump", ".rdb", ".snap", ".sql", ".sql.gz", ".tar", ".tar.gz", ".tgz", ".zip")
-_DEPLOYING = verbs.word_set("deploy gh-deploy deploy-app deploy-release deploy-service deploy-site")
+_DEPLOYING = verbs.word_set("deploy redeploy gh-deploy deploy-app deploy-release deploy-service deploy-site")
+# After one of these, `deploy` names a task, applies migrations or stays away from what is live.
+_NOT_DEPLOYING = verbs.word_set("db dev help local migrate migration migrations preview task")
+# A word for what is restored, or for what it comes from, that is about more than files.
+_RESTORED = ("admin", "backup", "dump", "environment", "mongo", "mysql", "postgres", "snapper", "snapshot")
 # Their `deploy` goes to a local network or branch unless told otherwise.
 _DEPLOY_LOCALLY = verbs.word_set("anchor aptos devspace dfx mike okteto rush scarb sui truffle")
 _DESTINATIONS = (
@@ -157,7 +163,7 @@ def _release(command: _Command) -> None:
     invocation = command.invocation
     if command.only_looks or command.options.has("--local"):
         return
-    if "publish" in command.subcommands[:3]:
+    if not {"publish", "publish-release"}.isdisjoint(command.subcommands[:3]):
         invocation.emit(Publish("release", f"{command.says} publishes something"))
     elif (given := _deployed(command)) is not None:
         from handrail.analysis.programs.targets import deploy_targets
@@ -171,8 +177,10 @@ def _release(command: _Command) -> None:
 def _deployed(command: _Command) -> list[str] | None:
     """The words that may say where to. None if it is no deploy. A script on a server is known only by its name."""
     invocation = command.invocation
-    if not _DEPLOYING.isdisjoint(command.subcommands[:1]) and invocation.name not in _DEPLOY_LOCALLY:
-        return command.operands[1:]
+    for place, word in enumerate(command.subcommands[:3]):
+        *nouns, verb = [piece for word in command.subcommands[: place + 1] for piece in verbs.pieces(word)] or [""]
+        if (word in _DEPLOYING or verb == "deploy") and nouns != ["run"] and _NOT_DEPLOYING.isdisjoint(nouns):
+            return None if invocation.name in _DEPLOY_LOCALLY else command.operands[place + 1 :]
     name = verbs.pieces(invocation.name)
     if invocation.place.kind == "remote" and name[:1] == ["deploy"] and verbs.LOOKING.isdisjoint(name):
         return [invocation.argv[0], invocation.cwd, invocation.place.name, *command.operands]
@@ -200,12 +208,12 @@ def _restores_backup(command: _Command) -> bool:
     """A bare `restore` as often fetches packages, so a word must name a backup. One put elsewhere replaces nothing."""
     invocation, options = command.invocation, command.options
     flags = [name for name, _ in options.given]
-    words = [piece for word in (invocation.name, *command.subcommands[:2], *flags) for piece in verbs.pieces(word)]
+    words = [piece for word in (invocation.name, *command.subcommands[:3], *flags) for piece in verbs.pieces(word)]
     if {"restore", "revert"}.isdisjoint(words) or command.only_looks or verbs.is_disposable(words):
         return False
     if options.has("-o --out --outdir --output --dest --destination --target --to -l --list"):
         return False
-    is_named = any(noun in word for word in words for noun in ("backup", "snapshot", "snapper"))
+    is_named = any(noun in word for word in words for noun in _RESTORED)
     return is_named or any(arg.endswith(_BACKUPS) for arg in invocation.args)
 
 
@@ -216,6 +224,8 @@ def _name_destroys(command: _Command) -> bool:
         return False
     if len(name) == 1 and name[0] in verbs.DESTROYING - _HAVE_OTHER_SENSES:
         return bool(command.invocation.args) and not verbs.is_disposable(command.subcommands)
+    if len(name) == 1 and name[0].endswith("fs") and command.subcommands[:1] == ["format"]:
+        return True
     if len(name) == 1:
         name = [noun for noun in verbs.DATA_STORES if name[0].endswith(noun)]
     elif name[-1] in verbs.REMOVING and "git" not in name:
@@ -297,7 +307,7 @@ def _prints_secret(command: _Command) -> bool:
 
 def _disk_at_risk(invocation: Invocation) -> str | None:
     """A disk device among the arguments, unless the other words say that it is only looked at or mounted."""
-    disks = [path for arg in invocation.args if (path := arg.rpartition("=")[2]).startswith(_DISKS)]
+    disks = [path for arg in invocation.args if is_disk(path := arg.rpartition("=")[2])]
     if not disks:
         return None
     for before, arg in pairwise(invocation.argv):
@@ -306,6 +316,6 @@ def _disk_at_risk(invocation: Invocation) -> str | None:
     words = " ".join([invocation.name, *(arg for arg in invocation.args if "/" not in arg)]).lower()
     if any(word in words for word in _DISK_ERASING):
         return disks[-1]
-    is_copied = "/" in invocation.args[-1] and not invocation.args[-1].rpartition("=")[2].startswith(_DISKS)
+    is_copied = "/" in invocation.args[-1] and not is_disk(invocation.args[-1].rpartition("=")[2])
     is_asked = invocation.args[0] in ("-l", "-h") or invocation.args[-1] == "-"
     return None if is_copied or is_asked or any(word in words for word in _DISK_UPKEEP) else disks[-1]

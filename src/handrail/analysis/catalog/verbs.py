@@ -15,7 +15,7 @@ DESTROYING = word_set(
 REMOVING = word_set("rm remove del")
 PRUNING = word_set("flush prune uninstall")
 # These destroy only when they are done to something that holds data.
-EMPTYING = word_set("reset clear empty")
+EMPTYING = word_set("reset clear empty reinit reinitialize recreate")
 REVERTING = word_set("restore rollback")
 SENDING = word_set("send resend")
 POSTING = word_set("tweet retweet toot")
@@ -48,7 +48,7 @@ KEPT = VALUABLE | word_set(
 )
 _MEDIA = word_set("device disk drive partition sdcard volume")
 # Once revoked, these cannot be made valid again.
-_ISSUED = word_set("apikey cert certificate credential key secret token")
+_ISSUED = word_set("apikey cert certificate credential key secret sig signature token")
 # What can be set up again from a line in a file. Removing anything else from an unknown program is a loss.
 _SET_UP = word_set(
     "acl addon addr address agent assignee attribute auth catalog change channel completion component conf config "
@@ -68,20 +68,21 @@ HARMLESS = word_set(
     "code composer conda cowsay ctest dapr dart deno dict direnv dnf dpkg emacs fd figlet flatpak flutter fnm fzf gem "
     "go gpasswd gsettings hatch help hg history info ip jest jj launchctl less mamba man micromamba mocha nala nano "
     "nix nix-env nix-store nox npm npx nvim nvm opam open pacman paru pdm pgrep pip pip3 pipenv pipx pixi pkg "
-    "playwright pm2 pnpm pod poetry port pyenv pytest rbenv route rspec rustup rye say scoop sdk simctl snap svn tldr "
-    "gdb lldb tmux tox uv vcpkg vi vim vitest volta whatis whereis which winget xattr "
+    "playwright pm2 pnpm pod poetry port pyenv pytest rbenv route rspec rustup rye say scoop sdk simctl svn tldr "
+    "gdb lldb stack tmux tox uv vcpkg vi vim vitest volta whatis whereis which winget xattr "
     "yalc yarn yarnpkg yay yq yum zellij zoxide zypper"
 )
 HARMLESS |= word_set("dnf5 eselect fvm module omf pacman-key phive pkg_delete rpmkeys stow swupd tlmgr xbps-remove")
 # These delete only a setting of the system, or a part of a file that they edit.
 HARMLESS |= word_set(
     "abbr arptables bluetoothctl brctl bridge chcat conntrack exiv2 gifsicle ipset kwriteconfig5 kwriteconfig6 "
-    "mkvpropedit pw-metadata rc-update semanage settings tc transmission-edit uci"
+    "mkvpropedit pw-metadata rc-update semanage settings tc transmission-edit uci "
+    "dasel networkctl pactl quilt resolvectl shyaml xinput xmlstarlet"
 )
 _DISPOSABLE = word_set(
     "alias artifact bookmark breakpoint buffer build cache completion cookie dep dependency extension generation "
-    "hook image label line log mcp package pane plugin session shim tab tag temp tmp toolchain unused venv window "
-    "worktree"
+    "hook image label line log loop mcp package pane plugin session shim subproject tab tag temp tmp toolchain unused "
+    "venv window worktree"
 )
 _MODIFIERS = ("batch-", "bulk-", "force-", "admin-", "hard-")
 _BEFORE_TEXT = TAKING_TEXT | {"search", "test"}
@@ -143,6 +144,7 @@ def is_disposable(words: list[str]) -> bool:
 def looks_destructive(subcommands: list[str]) -> bool:
     """Whether subcommands that nobody has described read as destroying something worth keeping."""
     words = [word for subcommand in subcommands for word in subcommand.split(":")]
+    words = [word for word, after in pairwise([*words, ""]) if word != "search" or not after.startswith("index")]
     nouns = {piece.removesuffix("s") for word in words for piece in pieces(word)}
     path = [pieces(word) for word in takewhile(lambda word: word not in _BEFORE_TEXT, words)]
     if any(map(_destroys, path)):

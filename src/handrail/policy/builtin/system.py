@@ -9,7 +9,7 @@ from handrail.core.effects import Delete, Destroy, Move, Restrict, Step, Write
 from handrail.core.findings import Finding, Rule, Verdict
 from handrail.core.flow import is_known
 from handrail.machine.disposable import is_rebuildable
-from handrail.machine.territory import in_project, is_system, is_temporary, vital
+from handrail.machine.territory import in_project, is_disk, is_system, is_temporary, vital
 from handrail.policy.builtin.settings import Settings
 
 _BY_HAND = "if this is really wanted, the person can run it in their own terminal"
@@ -42,7 +42,6 @@ PERMISSIONS = Rule(
 RULES = (WIPE, DISK, BREAK, SETTINGS, PERMISSIONS)
 
 _BY_KIND = {"disk": DISK, "system": BREAK, "settings": SETTINGS}
-_DISKS = tuple("sd hd vd xvd nvme mmcblk disk rdisk md dm- mapper/ nbd root mem kmem".split())
 _ACCOUNTS = (
     "/etc/passwd",
     "/etc/shadow",
@@ -103,7 +102,7 @@ def _write(trace: Trace, step: Step, write: Write) -> Iterator[Finding]:
     if write.mode == "create":
         return
     if path.startswith("/dev/"):
-        if path[len("/dev/") :].startswith(_DISKS):
+        if is_disk(path) or path in ("/dev/mem", "/dev/kmem"):
             yield DISK.finding(step, f"this would write straight to the disk {_where(trace, step, path)}")
     elif path in _ACCOUNTS:
         rule = BREAK if write.mode == "replace" else SETTINGS

@@ -10,16 +10,16 @@ from handrail.core.paths import is_absolute
 # The arguments with which each of these changes a disk. With others it only reports.
 _WRITING = {
     "wipefs": "-a --all -o --offset -af -fa",
-    "sgdisk": "-Z --zap-all -z --zap -o --clear -d --delete -n --new -R --replicate -og",
+    "sgdisk": "-Z --zap-all -z --zap -o --clear -d --delete -n --new -R --replicate -og -l --load-backup",
     "sfdisk": "--delete --wipe",
     "parted": "mklabel mktable mkpart rm resizepart",
     "badblocks": "-w -wsv -wv -svw -ws",
     "hdparm": "--security-erase --security-erase-enhanced --trim-sector-ranges",
     "nvme": "format sanitize delete-ns",
-    "cryptsetup": "luksFormat luksErase erase",
+    "cryptsetup": "luksFormat luksErase erase luksHeaderRestore",
     "mdadm": "--zero-superblock --create -C",
     "diskutil": "eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk reformat deleteVolume "
-    "deleteContainer deleteVolumeGroup",
+    "deleteContainer deleteVolumeGroup resetFusion delete",
 }
 _SCRIPTABLE = ("fdisk", "sfdisk", "gdisk")
 
