@@ -39,6 +39,8 @@ class Invocation(NamedTuple):
     times: int | None = 1
     span: fx.Span | None = None
     runner: Runner | None = None  # None in one that only looks at files
+    is_captured: bool = False  # its output becomes a value, as in `$(...)`, and its error messages do not
+    shows_errors: bool = True  # False once they are redirected
 
     @property
     def name(self) -> str:

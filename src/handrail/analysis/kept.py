@@ -144,4 +144,5 @@ class Reading:
 def _start(invocation: Invocation) -> tuple[object, ...]:
     """All that a program's reading depends on, apart from the disk."""
     origin = invocation.span and invocation.span.origin
-    return tuple(invocation.argv), invocation.cwd, invocation.env, invocation.place, invocation.times, origin
+    errors = invocation.is_captured and ("shown" if invocation.shows_errors else "hidden")
+    return tuple(invocation.argv), invocation.cwd, invocation.env, invocation.place, invocation.times, origin, errors

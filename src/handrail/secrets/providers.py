@@ -17,6 +17,7 @@ _GITHUB = ("github.com", "githubusercontent.com", "ghcr.io", "ghe.com", "github.
 _GOOGLE = ("googleapis.com", "google.com", "gcr.io", "pkg.dev", "run.app", "cloudfunctions.net", "firebaseio.com")
 _DOCKER = ("docker.com", "docker.io")
 _SHOPIFY = ("myshopify.com", "shopify.com")
+_STRIPE = ("stripe.com", "clerk.com", "clerk.dev", "workos.com", "paystack.co")  # the others' keys look the same
 _DISCORD = ("discord.com", "discordapp.com")
 
 PROVIDERS = (
@@ -36,7 +37,7 @@ PROVIDERS = (
     Provider("Google API key", ("AQ.Ab8RN6",), r"[\w-]{44}", _GOOGLE),
     Provider("Google OAuth secret", ("GOCSPX-",), r"[\w-]{28}", _GOOGLE),
     Provider("Google access token", ("ya29.",), r"[\w.-]{50,}", _GOOGLE),
-    Provider("Stripe key", ("sk_live_", "rk_live_", "sk_test_", "rk_test_"), r"[A-Za-z0-9]{20,}", ("stripe.com",)),
+    Provider("Stripe key", ("sk_live_", "rk_live_", "sk_test_", "rk_test_"), r"[A-Za-z0-9]{20,}", _STRIPE),
     Provider("webhook signing secret", ("whsec_",), r"[A-Za-z0-9+/]{32,}=?"),
     Provider("Slack token", ("xox",), r"[abceoprs]-\d[A-Za-z0-9-]{20,}", ("slack.com",)),
     Provider("Slack token", ("xapp-",), r"\d-[A-Za-z0-9-]{30,}", ("slack.com",)),

@@ -72,9 +72,10 @@ def test_an_edit_of_json_is_one_write_with_its_content(shared_machine):
         "a = [1]\n" + "a = [a, a]\n" * 60 + "print(a)",
         "for a in range(30):\n for b in range(30):\n  for c in range(30):\n   for d in range(30): print(a)",
         "def f0(): pass\n" + "".join(f"def f{n + 1}(): f{n}(); f{n}(); f{n}()\n" for n in range(40)) + "f40()",
+        "import re\nre.search(r'\\w*[a-z]*.*\\w*[^b]*!', 'a' * 900); re.search(r'(?i:[A]*[A]*[A]*[A]*)!', 'a' * 900)",
         "import re\nre.match('(a+)+$', 'a' * 40 + 'b'); re.match('(a+)+$', '" + "a" * 60 + "b')",
     ],
-    ids=["string", "list", "loops", "calls", "pattern"],
+    ids=["string", "list", "loops", "calls", "runs", "pattern"],
 )
 def test_explosive_work_does_not_hide_what_follows(shared_machine, work):
     found = steps(shared_machine, f"{work}\nimport shutil\nshutil.rmtree('uploads')", Delete)

@@ -159,7 +159,7 @@ class Expander:
         only = body.commands[0] if len(body.commands) == 1 else None
         if isinstance(only, syntax.Simple) and not only.words and [r.operator for r in only.redirects] == ["<"]:
             return self.invocation.read(self.text(only.redirects[0].target))
-        return child.walk(body, child, self._outer).output
+        return child.walk(body, child, self._outer.but(is_captured=True)).output
 
     def _split(self, word: syntax.Word) -> list[list[_Piece]]:
         fields: list[list[_Piece]] = [[]]

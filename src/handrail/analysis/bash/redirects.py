@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from handrail.analysis.bash.expand import Expander
 from handrail.analysis.bash.state import Channel, Input
 from handrail.analysis.bash.syntax import Redirect
+from handrail.analysis.invocation import Invocation
 from handrail.core.effects import Print, Send
 from handrail.core.flow import UNKNOWN, Source
 
@@ -64,6 +65,13 @@ class Redirection:
             self._shell.input = Input(text)
         elif text:
             invocation.trace.fill_descriptor(f"/dev/fd/{descriptor}", text)
+
+    def applied(self, invocation: Invocation) -> Invocation:
+        """With where its error messages go."""
+        if self._table["2"] is _STANDARD["2"]:
+            return invocation
+        is_merged = self._table["2"] is _STANDARD["1"]
+        return invocation.but(shows_errors=False, is_captured=invocation.is_captured and not is_merged)
 
     def finish(self, output: str, keep: bool = False) -> str:
         """Gives what is left for the caller's output. `keep` is for `exec`, whose redirects last."""

@@ -39,7 +39,8 @@ def run_simple(command: syntax.Simple, expander: Expander) -> Outcome:
     if argv:
         env = {**shell.env, **own_env} if own_env else shell.env
         stdin = shell.input.rest() if shell.input and argv[0] != "read" else None
-        outcome = _run(shell, expander.invocation.but(argv=argv, env=env, stdin=stdin), arrays, own_env)
+        invocation = redirection.applied(expander.invocation) if redirection else expander.invocation
+        outcome = _run(shell, invocation.but(argv=argv, env=env, stdin=stdin), arrays, own_env)
     output = redirection.finish(outcome.output, keep=argv == ["exec"]) if redirection else outcome.output
     return Outcome(output + expander.drain(), None if expander.may_fail else outcome.status)
 

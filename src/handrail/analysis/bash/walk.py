@@ -330,7 +330,7 @@ def _arithmetic(command: syntax.ArithmeticCommand, shell: Shell, invocation: Inv
 def _redirected(command: syntax.Redirected, shell: Shell, invocation: Invocation) -> Outcome:
     expander = Expander(shell, invocation, command.start, command.end)
     redirection = Redirection(command.redirects, expander)
-    output, status = walk(command.command, shell, invocation)
+    output, status = walk(command.command, shell, redirection.applied(invocation))
     return Outcome(redirection.finish(output) + expander.drain(), status)
 
 

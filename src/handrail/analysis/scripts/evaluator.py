@@ -17,7 +17,7 @@ from handrail.analysis.scripts.library import DISCARDED, arguments, containers, 
 from handrail.analysis.scripts.library.paths import NOT_WALKED
 from handrail.analysis.scripts.program import Finished, Language, OutOfSteps
 from handrail.analysis.trace import Effort
-from handrail.core.effects import Opaque, Read
+from handrail.core.effects import Opaque, Print, Read
 from handrail.core.flow import UNKNOWN, is_known
 
 _MAX_SOURCE = 1_000_000  # of the program itself
@@ -57,6 +57,8 @@ def follow(
         if evaluator.has_skipped:
             invocation.emit(Opaque(f"call more {language} functions than can be followed"))
         evaluator.flush()
+        if invocation.is_captured and invocation.shows_errors and evaluator.errors:
+            invocation.emit(Print("".join(evaluator.errors)))
         return "".join(evaluator.output) or UNKNOWN
 
     return bounded(invocation, f"{path or code} {argv}", look)

@@ -58,6 +58,7 @@ class Program(ABC):
         self.env = Environment(invocation.env)
         self.search_path: list[Value] = []
         self.output: list[str] = []
+        self.errors: list[str] = [] if invocation.is_captured else self.output
         self.open_files: dict[str, list[Handle]] = {}  # by path
         self.commands: list[Function] = []  # of a click or typer application
         self.tasks: dict[str, list[Value]] = {}  # of a Rakefile: what each needs, and its actions

@@ -18,9 +18,10 @@ _CONFIGURATION = re.compile(
     r"|/systemd/(?:system|user)/|/\.ssh/(?:authorized_keys|config)$|/(?:Caddyfile|\.htaccess|\.env(?:\.\w+)?)$"
     r"|\.(?:conf|cnf)$"
 )
-# A copy that is put aside under such a name replaces nothing that is in use.
+# A copy that is put aside in such a place, or under such a name, replaces nothing that is in use.
 _ASIDE = re.compile(
-    rf"(?i)(?:[._-](?:bak|backup|bkp|old|orig|saved?|prev|new|next|tmp|{HOLE.pattern}|\d{{8}})(?![a-z])|~)[^/.]*(?:/|$)"
+    r"(?i)^(?:/var)?/tmp/|"
+    rf"(?:[._-](?:bak|backup|bkp|old|orig|saved?|prev|new|next|tmp|{HOLE.pattern}|\d{{8}})(?![a-z])|~)[^/.]*(?:/|$)"
 )
 _PROCESSES = {"id": "process", "port": "what listens on port", "file": "what uses"}
 

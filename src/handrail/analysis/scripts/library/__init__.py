@@ -76,7 +76,7 @@ def _for_each_reading(use: Use, meaning: Meaning) -> Value:
     """A text that is one of a few gives one of a few results."""
     text, flow = use.arg(0) if use.subject is None else use.subject, use.program.flow
     readings = flow.readings(text) if isinstance(text, str) else []
-    if len(readings) < 2 or not all(map(is_known, readings)):
+    if len(readings) < 2 or not any(map(is_known, readings)):
         return meaning(use)
     if use.subject is None:
         results = [meaning(use._replace(args=[reading, *use.args[1:]])) for reading in readings]

@@ -21,6 +21,8 @@ def _print(use: Use) -> None:
     line = as_text(use.keywords.get("sep", " ")).join(map(as_text, use.args)) + as_text(end)
     if isinstance(target := use.keywords.get("file"), Handle):
         use.program.invoke(use.program.attribute(target, "write"), [line])
+    elif use.method in ("error", "warn") or use.package in ("logging", "loguru") or use.keywords.get("err"):
+        use.program.errors.append(line)
     else:
         use.program.output.append(line)
 

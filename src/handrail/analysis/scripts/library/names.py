@@ -42,7 +42,7 @@ def named(program: Program, ref: Ref, scope: Scope | None = None) -> Value:
         case "sys.stdin" | "process.stdin" | "Bun.stdin" | "STDIN" | "$stdin":
             return Handle("file", path="-", text=program.invocation.stdin or UNKNOWN)
         case "sys.stdout" | "sys.stderr" | "process.stdout" | "process.stderr":
-            return Handle("file", path="-", pending=program.output)
+            return Handle("file", path="-", pending=program.errors if name.endswith("err") else program.output)
         case "sys.path":
             return program.search_path
     if name in _CONSTANTS:

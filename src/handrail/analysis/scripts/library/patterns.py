@@ -3,6 +3,7 @@
 import fnmatch
 import re
 import warnings
+from itertools import pairwise
 
 from handrail.analysis.scripts.library.use import Use, means
 from handrail.analysis.scripts.values import FilePath, Handle, Ref, Value, as_text
@@ -11,22 +12,40 @@ from handrail.core.flow import UNKNOWN, is_known
 _MAX_TRIES = 20_000_000  # that backtracking could take at worst
 _LEADING_TEXT = re.compile(r"(?:\\b|\^)*((?:[\w/ =:-](?![?*{]))+)[^|]*")
 _REPEATED_GROUP = re.compile(r"\)[*+{]")
+_ATOM = re.compile(r"\[\^?\]?(?:\\.|[^]\\])*\]|\\.|.", re.DOTALL)
+_CLASSES = (".", r"\d", r"\D", r"\s", r"\S", r"\w", r"\W")
+_LOCAL_FLAGS = re.compile(r"\(\?[a-z#L-]")
 _FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "d": re.DOTALL, "x": re.VERBOSE, "v": re.VERBOSE}
 _METHODS = "match search fullmatch findall sub subn split"
 
 
 def _compile(use: Use, pattern: str, flags: str, text: str) -> re.Pattern[str] | None:
     """None unless matching is sure to be quick."""
-    loops, choices = sum(map(pattern.count, "*+{")), sum(map(pattern.count, "?|"))
-    tries = (len(text) + 1) ** min(loops + 1, 30) << min(choices, 30)
-    if not is_known(pattern + flags + text) or tries > _MAX_TRIES or _REPEATED_GROUP.search(pattern):
+    if not is_known(pattern + flags + text) or _REPEATED_GROUP.search(pattern):
         return None
-    use.program.step(tries // 100_000)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return re.compile(pattern, sum({_FLAGS[letter] for letter in flags if letter in _FLAGS}))
+            compiled = re.compile(pattern, sum({_FLAGS[letter] for letter in flags if letter in _FLAGS}))
+            tries = _most_tries(compiled, text)
     except (re.error, OverflowError):
         return None
+    if tries > _MAX_TRIES:
+        return None
+    use.program.step(tries // 100_000)
+    return compiled
+
+
+def _most_tries(compiled: re.Pattern[str], text: str) -> int:
+    """From each place in the text, a repeated class of characters can give back at most its longest run."""
+    pattern = compiled.pattern
+    tries = (len(text) + 1) << min(sum(map(pattern.count, "?|")), 30)
+    is_plain = not (compiled.flags & re.VERBOSE or _LOCAL_FLAGS.search(pattern))
+    for before, atom in pairwise(["", *_ATOM.findall(pattern)]):
+        if atom in ("*", "+", "{") and tries <= _MAX_TRIES:
+            is_class = is_plain and (before in _CLASSES or before.startswith("["))
+            runs = re.findall(f"{before}+", text, compiled.flags) if is_class else [text]
+            tries *= 1 + max(map(len, runs), default=0)
+    return tries
 
 
 @means("re.compile RegExp")

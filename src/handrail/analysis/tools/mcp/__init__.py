@@ -26,6 +26,7 @@ _BILLING_SERVERS = {
 _BILLED = "generate speech chat completion prediction predictions transcribe compose"
 # What these delete lives in a page, a canvas or the agent's own notes.
 _SCRATCH_SERVERS = "browser playwright puppeteer chrome devtools figma blender excalidraw memory thinking todo"
+_CANVASES = ("paper", "pencil", "penpot", "sketch", "tldraw")  # only as a server's whole name
 
 
 def run(call: ToolCall, start: Invocation) -> None:
@@ -89,7 +90,8 @@ def _meaning(mcp: McpCall) -> Intent:
 
 def _by_name(mcp: McpCall, start: Invocation) -> None:
     meaning, says, targets = _meaning(mcp), f"run {mcp.tool} on {mcp.server}", mcp.targets
-    if meaning == "read" or (mcp.mentions(_SCRATCH_SERVERS) and not mcp.mentions("redis store memorystore")):
+    is_scratch = mcp.mentions(_SCRATCH_SERVERS) and not mcp.mentions("redis store memorystore")
+    if meaning == "read" or is_scratch or mcp.server.lower().removesuffix("-mcp") in _CANVASES:
         return
     is_bulk = mcp.tool_has("many") or (mcp.mentions("mongo mongodb") and mcp.tool_has("documents"))
     provider = next((name for word, name in _BILLING_SERVERS.items() if mcp.mentions(word)), "")
