@@ -9,6 +9,7 @@ from handrail.analysis.kept import Reading
 from handrail.analysis.trace import Trace
 from handrail.core.calls import ToolCall
 from handrail.core.limits import LimitExceeded, reason
+from handrail.machine import git_answers
 from handrail.machine.world import World
 from handrail.policy import judging
 from handrail.policy.decision import Decision
@@ -45,6 +46,7 @@ def trace_call(call: ToolCall, world: World, describe_undo: Handler | None = Non
     return _follow(Reading(world, skims=True), describe_undo)
 
 
+@git_answers.kept()
 def decide(call: ToolCall, world: World, policy: Policy, describe_undo: Handler | None = None) -> Decision:
     """Reads the machine, and changes nothing on it. Raises Unfinished on an internal error or at the deadline."""
     judgement = judging.Judgement(Trace(world), policy)

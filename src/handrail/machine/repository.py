@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handrail.core.limits import LimitExceeded
-from handrail.core.paths import join, relative, upwards
-from handrail.machine import git_programs
+from handrail.core.paths import join, parent, relative, upwards
+from handrail.machine import git_answers, git_programs
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -161,7 +161,9 @@ class Repository:
 
     def query(self, *args: str, **options: Any) -> str:
         """`run` for a read-only command, with filters off."""
-        return self.run(*self._without_filters(args), *args, **options)
+        return git_answers.recall(
+            self.root, args, repr(options), lambda: self.run(*self._without_filters(args), *args, **options)
+        )
 
     def answer(self, *args: str, **options: Any) -> str:
         """`query`, for a question about what would be lost. A failure must never pass for "nothing"."""
@@ -235,9 +237,13 @@ class Repository:
         revisions = "".join(f"{revision}\n" for revision in (tip, *held, *(f"^{revision}" for revision in kept)))
         return int(self.answer("rev-list", "--count", "--stdin", input=revisions))
 
+    def changes(self, pathspecs: Sequence[str], *selection: str, cwd: str | None = None) -> list[str]:
+        """Rows of `git status`: a letter for the index, one for the work tree, a blank and the name."""
+        options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=all")
+        return self.names("status", *options, *selection, "--", *pathspecs, cwd=cwd)
+
     def status(self, pathspecs: Sequence[str] = (), cwd: str | None = None) -> Status:
-        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=all")
-        output = self.names("status", *options, "--", *pathspecs, cwd=cwd)
+        output = self.changes(pathspecs, "-unormal", cwd=cwd)
         rows = [(row[0], row[1], f"{self.root}/{row[3:].rstrip('/')}") for row in output]
         return Status(
             frozenset(path for index, _, path in rows if index in "MAT"),
@@ -261,13 +267,22 @@ class Repository:
         if self.root in self._tracked or len(self._tracked) >= _QUERIES_BEFORE_LISTING_ALL:
             path = self.root
         if path not in self._tracked:
-            pathspec = f":(literal){relative(path, self.root)}"
-            listing = self.git("ls-files", "-z", "-v", "--cached", "--modified", "--", pathspec)
-            rows = (listing or "").split("\0")[:-1]
-            # A changed file is listed twice, and its second row wins. Git does not watch files with other tags.
-            is_held = {f"{self.root}/{row[2:]}": row[0] == "H" for row in rows}
-            self._tracked[path] = _Tracked(is_held, None if listing is None else sorted(is_held))
+            try:
+                # A changed file is listed twice, and its second row wins. Git does not watch files with other tags.
+                is_held = {f"{self.root}/{row[2:]}": row[0] == "H" for row in self._tagged(path)}
+                self._tracked[path] = _Tracked(is_held, sorted(is_held))
+            except GitError:
+                self._tracked[path] = _Tracked({}, None)
         return self._tracked[path]
+
+    def _tagged(self, path: str) -> list[str]:
+        pathspec = f":(literal){relative(path, self.root)}"
+        # Given a name with no folder before it, `--modified` looks at every file in the repository.
+        if parent(path) != self.root:
+            return self.names("ls-files", "-z", "-v", "--cached", "--modified", "--", pathspec)
+        rows = self.names("ls-files", "-z", "-v", "--cached", "--", pathspec)
+        changes = self.changes([pathspec], "-uno", "--ignore-submodules=dirty") if rows else []
+        return rows + [f"C {row[3:]}" for row in changes if row[1] != " "]
 
     def tracked_within(self, path: str) -> list[str] | None:
         """The tracked files at or under `path`. None if git cannot say."""

@@ -233,9 +233,9 @@ class Index:
         """The tracked files that have changed, and the untracked ones."""
         if self.repository is None:
             return [], list(filter(specs.match, tree.walk(self.root, self._world, is_ignored))) if untracked else []
-        selection = (["--others"] if forced else ["--others", "--exclude-standard"]) if untracked else []
-        rows = self._list("-t", "--modified", *selection, "--", *specs.rooted) if specs.rooted else []
-        return [row[2:] for row in rows if row[0] != "?"], [row[2:] for row in rows if row[0] == "?"]
+        selection = (["-uall", "--ignored"] if forced else ["-uall"]) if untracked else ["-uno"]
+        rows = self.repository.changes(specs.rooted, *selection) if specs.rooted else []
+        return [row[3:] for row in rows if row[1] not in " ?!"], [row[3:] for row in rows if row[1] in "?!"]
 
     def _no_longer_ignored(self, files: Files, is_ignored: Matcher) -> list[str]:
         """The files that the call's change to a .gitignore lets in, if we can tell what that change is."""

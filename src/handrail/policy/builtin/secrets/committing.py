@@ -89,7 +89,7 @@ def _pushed(push: Push, branch: Branch, rewrites: rewriting.Rewrites, with_tags:
     if "*" in push.source:
         tip = "--tags" if "tags/" in push.source else "--branches"
     else:
-        found = _is_revision(push.source) and repository.git("rev-parse", "--verify", push.source)
+        found = _is_revision(push.source) and repository.git("rev-parse", "-q", "--verify", push.source)
         tip = found.strip() if found else "HEAD"  # a branch or tag that this very call makes starts from there
     remote = push.remote if is_known(push.remote) else ""
     with_tags = with_tags or repository.config.get("push.followtags") == "true"
