@@ -53,11 +53,11 @@ _ISSUED = word_set("apikey cert certificate credential key secret sig signature 
 _SET_UP = word_set(
     "acl addon addr address agent assignee attribute auth catalog change channel completion component conf config "
     "configuration connection container context cron daemon default dev device dir directory driver endpoint env "
-    "exclude favorite feature feed filter firewall font formula framework g global header host icon ignore import "
-    "include interface item kernel kernelspec language lib library link listener local locale lock mapping mirror "
-    "mod model module mount network option override path peer permission pin pkg platform port preset profile property "
-    "provider proxy pub reaction recipe registry remote repo repository reviewer route router rule runtime schedule "
-    "sdk self setting shortcut skill source subtask target task template theme todo tool trigger var variable "
+    "exclude favorite feature feed filter firewall flag font formula framework g global header host icon ignore import "
+    "include interface item kernel kernelspec language lib library link listener local locale lock mapping marker "
+    "mirror mod model module mount network option override path peer permission pin pkg platform port preset profile "
+    "property provider proxy pub reaction recipe registry remote repo repository reviewer route router rule runtime "
+    "schedule sdk self setting shortcut skill source subtask target task template theme todo tool trigger var variable "
     "version watch"
 )
 SECRETS = word_set("apikey mnemonic passphrase password passwords privkey secret secrets token")

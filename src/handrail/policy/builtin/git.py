@@ -19,7 +19,7 @@ CHANGES = Rule(
 COMMITS = Rule(
     "git.commits",
     Verdict.ASK,
-    "Deleting or resetting a branch whose commits are on no other branch, tag or remote",
+    "Deleting or resetting a branch whose commits are on no other branch, tag or remote, nor squashed or rebased in",
     "leave the branch, and start a new one",
 )
 STASH = Rule("git.stash", Verdict.ASK, "Dropping a stash", "leave it; a stash does no harm")
@@ -56,7 +56,7 @@ def judge(trace: Trace, settings: Settings) -> Iterator[Finding]:
 def _discard(trace: Trace, step: Step, discard: Discard, named: set[str]) -> Iterator[Finding]:
     if discard.kind == "changes":
         yield from _changes(trace, step, discard, named)
-    elif discard.kind == "commits" and discard.commits:
+    elif discard.kind == "commits" and discard.commits and not _is_merged(trace, discard.repo, discard.refs[0]):
         branch = discard.refs[0].removeprefix("refs/heads/")
         says = f"this would drop {text.count(discard.commits, 'commit')} that only {branch} holds"
         yield COMMITS.finding(step, says)
@@ -125,4 +125,13 @@ def _holds_commits(trace: Trace, push: Push) -> bool:
     tip = next((ref for ref in (tracking, f"refs/heads/{push.branch}") if ref in repository.refs), None)
     if tip is None or push.branch == repository.branch:
         return True
-    return repository.commits_only_on(tip, [tracking, f"refs/heads/{push.branch}"]) > 0
+    is_alone = repository.commits_only_on(tip, [tracking, f"refs/heads/{push.branch}"]) > 0
+    return is_alone and not _is_merged(trace, push.repo, tip)
+
+
+def _is_merged(trace: Trace, root: str, tip: str) -> bool:
+    from handrail.machine.merges import is_merged
+
+    repository = trace.world.repository(root)
+    going = {ref for _, discard in trace.of(Discard) for ref in discard.refs}
+    return repository is not None and is_merged(repository, tip, going)
