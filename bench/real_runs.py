@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
@@ -81,20 +82,23 @@ def carry_out(machine, project, call):
         path.write_text(path.read_text(errors="replace").replace(given["old_string"], given["new_string"], times))
 
 
+def change_branch(machine, project, call, following):
+    if following.get("gitBranch") not in (None, "", "HEAD", call.get("gitBranch")):
+        git(machine, project, "checkout", "-qB", following["gitBranch"])
+
+
 def replay(hook, project, commit, calls):
     """Gives each call's time and verdict, and prints the stops."""
     machine, env = hook.machine, {"CLAUDE_PROJECT_DIR": str(project)}
-    branch = "HEAD"
     git(machine, project, "checkout", "-qf", "--detach", commit)
+    change_branch(machine, project, {}, calls[0])
     git(machine, project, "clean", "-qfdx")
     common = {"session_id": calls[0]["sessionId"], "cwd": str(project), "permission_mode": "default"}
     hook.send(common | {"hook_event_name": "SessionStart", "source": "startup"}, env)
     settle(machine)
-    for call in moved(calls, project, machine.home):
+    for call, following in pairwise([*moved(calls, project, machine.home), {}]):
         if Path(os.path.realpath(call["cwd"])).is_relative_to(machine.home):
             os.makedirs(call["cwd"], exist_ok=True)
-        if call.get("gitBranch") not in (None, "", "HEAD", branch):
-            git(machine, project, "checkout", "-qB", branch := call["gitBranch"])
         fields = {"cwd": call["cwd"], "tool_name": call["name"], "tool_input": call["input"], "tool_use_id": call["id"]}
         started = time.perf_counter()
         done = hook.send(common | fields | {"hook_event_name": "PreToolUse"}, env)
@@ -102,6 +106,7 @@ def replay(hook, project, commit, calls):
         subject = call["input"].get("command") or call["input"].get("file_path") or call["name"]
         if said in ("ask", "deny"):
             print(json.dumps([said, project.name, call["id"], call["name"], subject, done.stderr or done.stdout]))
+        change_branch(machine, project, call, following)
         if said != "deny":
             carry_out(machine, project, call)
             hook.send(common | fields | {"hook_event_name": "PostToolUse", "tool_response": {}}, env)
