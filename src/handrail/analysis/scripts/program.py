@@ -206,6 +206,13 @@ class Program(ABC):
         self.open_files.setdefault(path, []).append(handle)
         return handle
 
+    def flush_below(self, folder: str) -> None:
+        self.step(len(self.open_files) // 100)
+        start = folder.rstrip("/") + "/"
+        for path in self.open_files:
+            if path.startswith(start):
+                self.flush(path)
+
     def flush(self, path: str | None = None) -> None:
         """Write out what is pending for a file, or for all, so that a rule sees the whole new content at once."""
         for handle in chain(*self.open_files.values()) if path is None else self.open_files.get(path, ()):

@@ -2,7 +2,9 @@
 
 import os
 
+from handrail.analysis.programs.local.copying import copy
 from handrail.analysis.scripts.library import containers, paths
+from handrail.analysis.scripts.library.callbacks import call_back
 from handrail.analysis.scripts.library.paths import operands
 from handrail.analysis.scripts.library.use import Use, means
 from handrail.analysis.scripts.values import Handle, Value, as_text, flattened
@@ -33,7 +35,7 @@ def _delete(use: Use, recursive: bool) -> None:
 
 @means(
     "os.remove os.unlink FilePath.unlink ?.unlink fs.unlink unlink File.delete File.unlink FileUtils.rm FileUtils.rm_f"
-    " File.rm Ruby:rm Ruby:rm_f file.delete file.unlink"
+    " FileUtils.remove FileUtils.remove_file File.rm Ruby:rm Ruby:rm_f file.delete file.unlink"
 )
 def _delete_file(use: Use) -> None:
     """R's `unlink` and Julia's `rm` take `recursive`; with no such flag they leave a folder alone."""
@@ -43,7 +45,7 @@ def _delete_file(use: Use) -> None:
 @means(
     "shutil.rmtree fs.remove rimraf rimraf.sync rimraf.rimraf del del.deleteAsync del.delete FileUtils.rm_rf"
     " FileUtils.rm_r FileUtils.remove_dir FileUtils.remove_entry FileUtils.remove_entry_secure FileUtils.rmtree rmtree"
-    " Ruby:rm_rf Ruby:rm_r remove_tree"
+    " Ruby:rm_rf Ruby:rm_r remove_tree FilePath.rmtree"
     " File.Path.rmtree File.Path.remove_tree distutils.dir_util.remove_tree File.deleteDirectory File.rm_rf"
 )
 def _delete_tree(use: Use) -> None:
@@ -70,13 +72,14 @@ def _make_folder(use: Use) -> None:
 
 def _destination(use: Use, source: str) -> str:
     target = use.text(1, "dst target")
-    goes_inside = use.package in ("shutil", "FileUtils") and use.invocation.trace.is_dir(use.invocation.path(target))
+    may_go_inside = use.package in ("shutil", "FileUtils", "copy", "move")  # the last two are Perl's
+    goes_inside = may_go_inside and use.invocation.trace.is_dir(use.invocation.path(target))
     return join(target, os.path.basename(source.rstrip("/"))) if goes_inside else target
 
 
 @means(
     "os.rename os.replace shutil.move FilePath.rename FilePath.replace fs.rename fs.move Deno.rename File.rename"
-    " FileUtils.mv rename"
+    " os.renames FilePath.move FileUtils.mv FileUtils.move rename Perl:move"
 )
 def _move(use: Use) -> Value:
     use = operands(use)
@@ -85,12 +88,30 @@ def _move(use: Use) -> Value:
     return target
 
 
-@means("shutil.copy shutil.copy2 shutil.copyfile fs.copyFile fs.cp fs.copy Deno.copyFile FileUtils.cp PHP:copy")
+@means(
+    "shutil.copy shutil.copy2 shutil.copyfile FilePath.copy fs.copyFile Deno.copyFile FileUtils.cp FileUtils.copy"
+    " FileUtils.copy_file PHP:copy Perl:copy"
+)
 def _copy(use: Use) -> Value:
+    use = operands(use)
     source = _path(use)
     target = _destination(use, source)
     if not use.invocation.trace.is_dir(use.invocation.path(source)):
         use.invocation.write(target, use.invocation.read(source))
+    return target
+
+
+@means("shutil.copytree distutils.dir_util.copy_tree fs.cp fs.copy FileUtils.cp_r FileUtils.copy_entry")
+def _copy_tree(use: Use) -> Value:
+    source = _path(use)
+    target = _destination(use, source) if use.method == "cp_r" else use.text(1, "dst")
+    if use.invocation.trace.is_dir(use.invocation.path(source)):
+        use.program.flush_below(source)
+        if use.option("ignore filter") is not None:  # which files it takes is not worked out
+            use.invocation.make_folder(target)
+            return target
+    keeps_old = not use.option("dirs_exist_ok") if use.method == "copytree" else use.option("force overwrite") is False
+    copy(use.invocation, source, target, overwrite=not keeps_old)
     return target
 
 
@@ -120,7 +141,7 @@ def _read(use: Use) -> Value:
 
 @means(
     "FilePath.write_text FilePath.write_bytes fs.writeFile fs.outputFile fs.writeJson fs.appendFile Deno.writeTextFile"
-    " Bun.write File.write IO.write file_put_contents"
+    " fs.writeJSON fs.outputJson fs.outputJSON Bun.write File.write File.binwrite IO.write file_put_contents"
 )
 def _write(use: Use) -> None:
     use = operands(use)
@@ -129,12 +150,24 @@ def _write(use: Use) -> None:
     use.invocation.write(_path(use), as_text(use.arg(1, "data")), "append" if appends else "replace")
 
 
-@means("os.truncate fs.truncate")
+@means("os.truncate fs.truncate File.truncate Perl:truncate")
 def _truncate(use: Use) -> None:
     use.invocation.write(_path(use), UNKNOWN if use.arg(1) else "")
 
 
-@means("open io.open codecs.open FilePath.open aiofiles.open File.open fopen fs.open fs.createWriteStream Bun.file")
+@means("gzip.open gzip.GzipFile bz2.open lzma.open tarfile.open zipfile.ZipFile h5py.File CSV.open")
+def _open_encoded(use: Use) -> Value:
+    """What is written into it is not followed."""
+    if use.text(1, "mode", default="r").startswith("w") and isinstance(use.arg(0, "filename name file"), str):
+        use.invocation.write(use.text(0, "filename name file"), UNKNOWN)
+    call_back(use, result := use.result())
+    return result
+
+
+@means(
+    "open io.open codecs.open FilePath.open aiofiles.open File.open Ruby:File.new fopen fs.open fs.createWriteStream"
+    " Bun.file"
+)
 def _open(use: Use) -> Value:
     use = operands(use)
     if use.program.language == "Perl":  # open(HANDLE, ">", path) or open(HANDLE, ">path")

@@ -51,7 +51,7 @@ def _like(use: Use, path: str) -> str:
     return FilePath(path) if use.package in ("pathlib", "FilePath") else path
 
 
-@means("pathlib.Path pathlib.PurePath pathlib.PosixPath FilePath.joinpath FilePath.join os.path.join")
+@means("Pathname.new pathlib.Path pathlib.PurePath pathlib.PosixPath FilePath.joinpath FilePath.join os.path.join")
 def _join(use: Use) -> Value:
     joined = join("", *(as_text(use.program.concrete(arg)) for arg in operands(use).args))
     return tidy_path(joined) if use.package != "os" else joined
@@ -187,6 +187,7 @@ def _names(use: Use, folder: str) -> list[str] | None:
     path = use.invocation.path(folder, follow=True)
     if not use.invocation.is_local or not is_known(path):
         return None
+    use.program.flush_below(folder)
     names = use.invocation.trace.names_in(path)
     use.program.listed.update(names)
     return names
