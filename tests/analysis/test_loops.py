@@ -100,6 +100,31 @@ def test_a_loop_that_only_looks_is_skimmed(crowded):
     assert (len(runs), sum(step.times for step in runs)) == (loops.SKIMMED_ROUNDS + 1, 500)
 
 
+FIXTURES = """import tempfile
+top = tempfile.mkdtemp()
+for name in [f'{n}.txt' for n in range(200)] + [%r]: open(f'{top}/{name}', 'w').write('x')
+"""
+
+
+def test_a_programs_files_in_a_new_temporary_folder_are_skimmed(crowded):
+    assert crowded.decide(python(FIXTURES % "last.txt" + "shutil.rmtree(top)")).trace.skims
+
+
+@pytest.mark.parametrize(
+    ("last", "ending"),
+    [
+        ("../..{project}/.env", ""),
+        (".env", "shutil.copytree(top, '.', dirs_exist_ok=True)"),
+        (".env", "os.system(f'cp -r {top}/. .')"),
+        (".env", "os.system(f'rsync -a {top}/ ./')"),
+        (".env", "shutil.copy(f'{top}/.env', '.env')"),
+        (".env", "for name in os.listdir(top): os.rename(f'{top}/{name}', name)"),
+    ],
+)
+def test_what_leaves_that_folder_is_seen(crowded, last, ending):
+    assert ".env" in crowded.decide(python(FIXTURES % crowded.fill(last) + ending)).message()
+
+
 def test_a_secret_late_in_a_loop_is_seen(crowded):
     assert ".env" in crowded.decide('for f in scans/* .env list.txt; do cat "$f"; done').message()
 

@@ -13,7 +13,8 @@ from typing import TypeVar
 from handrail.analysis.trace import Trace
 from handrail.core import effects as fx
 from handrail.core.flow import HOLE, Source, is_known
-from handrail.core.paths import join
+from handrail.core.paths import join, parent
+from handrail.machine.territory import is_temporary
 
 T = TypeVar("T")
 
@@ -100,7 +101,7 @@ def left_out_too_much(trace: Trace) -> bool:
     # More files than could ever be followed are being generated, and another reading would leave them unknown too.
     writes_matter = all(len(items) <= _MAX_ROUNDS for _, items in loops.rests)
     for numbers, items in loops.rests:
-        effects = [trace.steps[number].effect for number in numbers]
+        effects = [trace.steps[number].effect for number in numbers if not _is_scratch(trace, trace.steps[number])]
         if any(_needs_detail(effect, writes_matter) for effect in effects):
             return True
         if any(isinstance(effect, fx.Read) for effect in effects) and _may_hold_secrets(trace, items):
@@ -118,7 +119,19 @@ def _lacks_target(trace: Trace, step: fx.Step, writes_matter: bool) -> bool:
     effect = step.effect
     if isinstance(effect, fx.Delete | fx.Move) and not step.is_routine:
         return not is_known(effect.path)
-    return writes_matter and isinstance(effect, fx.Write | fx.Restrict) and is_rest(trace, effect.path)
+    is_left_out = writes_matter and isinstance(effect, fx.Write | fx.Restrict) and is_rest(trace, effect.path)
+    return is_left_out and not _is_scratch(trace, step)
+
+
+def _is_scratch(trace: Trace, step: fx.Step) -> bool:
+    """A program's write into a temporary folder that is not there yet, as a test's. Its name changes nothing."""
+    if not (isinstance(step.effect, fx.Write) and step.is_routine and step.place.kind == "here"):
+        return False
+    path = step.effect.path
+    gap = next((hole.start() for hole in HOLE.finditer(path) if is_rest(trace, hole[0])), len(path))
+    folder = parent(path[:gap] + "name")
+    is_new = is_temporary(folder, trace.world) and not trace.world.exists(folder)
+    return is_new and not any(".." in text for text in trace.flow.ingredients(path))
 
 
 def _may_hold_secrets(trace: Trace, items: Sequence[object]) -> bool:
