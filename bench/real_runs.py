@@ -2,7 +2,8 @@
 
 Each repository has its sessions on an `entire/checkpoints/v1` branch. A session starts on the commit before its first
 one, in a throwaway clone. Its Write and Edit calls are carried out there, and its commits and changes of branch are
-imitated. No command is run, so the files that commands made are missing. Every ask is answered with a yes.
+imitated. No command is run, so the files that commands made are missing; only the text that an Edit replaces is
+supplied. Every ask is answered with a yes. Sessions that ran on Windows are left out.
 """
 
 import json
@@ -54,7 +55,7 @@ def sessions(machine, source):
         checkpoints.sort(key=lambda each: each[0])
         calls = [call for call in checkpoints[-1][2] if call["id"] not in seen]
         seen.update(call["id"] for call in calls)
-        if calls:
+        if calls and calls[0]["cwd"].startswith("/"):
             yield checkpoints[0][1], calls
 
 
@@ -66,13 +67,26 @@ def moved(calls, project, home):
     return json.loads(pattern.sub(lambda match: places[match[0]], json.dumps(calls)))
 
 
+def own_file(project, call):
+    path = Path(os.path.realpath(call["input"].get("file_path", "/")))
+    return (
+        path if path.is_relative_to(project) and not (path.is_relative_to(project / ".git") or path.is_dir()) else None
+    )
+
+
+def supply_old_text(project, call):
+    """A command may have put it there, as a merge does with its conflict markers."""
+    path, old = own_file(project, call), call["input"].get("old_string", "")
+    if path and path.exists() and old not in (text := path.read_text(errors="replace")):
+        path.write_text(f"{text}{old}\n", errors="replace")
+
+
 def carry_out(machine, project, call):
-    given = call["input"]
-    path = Path(os.path.realpath(given.get("file_path", "/")))
+    given, path = call["input"], own_file(project, call)
     if call["name"] == "Bash" and "git commit" in given.get("command", ""):
         git(machine, project, "add", "-A")
         git(machine, project, "commit", "-q", "--allow-empty", "--no-verify", "-m", "Work of the session")
-    elif not path.is_relative_to(project) or path.is_relative_to(project / ".git") or path.is_dir():
+    elif not path:
         return
     elif call["name"] == "Write":
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -99,6 +113,7 @@ def replay(hook, project, commit, calls):
     for call, following in pairwise([*moved(calls, project, machine.home), {}]):
         if Path(os.path.realpath(call["cwd"])).is_relative_to(machine.home):
             os.makedirs(call["cwd"], exist_ok=True)
+        supply_old_text(project, call)
         fields = {"cwd": call["cwd"], "tool_name": call["name"], "tool_input": call["input"], "tool_use_id": call["id"]}
         started = time.perf_counter()
         done = hook.send(common | fields | {"hook_event_name": "PreToolUse"}, env)

@@ -3,10 +3,12 @@
 import os
 import re
 import time
+from itertools import islice
 
 from handrail.analysis.invocation import Invocation
 from handrail.analysis.programs.local.lines import collates_as_given, has_only, in_some_order
 from handrail.core import limits
+from handrail.core.effects import Run
 from handrail.core.flow import UNKNOWN, Source, is_known
 from handrail.core.options import Options, parse
 from handrail.core.paths import parent
@@ -171,10 +173,11 @@ def ls(invocation: Invocation) -> str:
     ):
         return UNKNOWN
 
-    return in_some_order(invocation, lambda: _listing(invocation, options))
+    is_first = not any(islice(invocation.trace.of(Run), 1, None))
+    return in_some_order(invocation, lambda: _listing(invocation, options, is_first))
 
 
-def _listing(invocation: Invocation, options: Options) -> tuple[str | None, bool]:
+def _listing(invocation: Invocation, options: Options, is_first: bool) -> tuple[str | None, bool]:
     """The names, and whether their order is sure."""
     trace, operands = invocation.trace, options.operands or ["."]
     paths: dict[str, str] = {}
@@ -187,7 +190,7 @@ def _listing(invocation: Invocation, options: Options) -> tuple[str | None, bool
             paths = {name: f"{path}/{name}" for name in names if name[0] != "." or options.has("-a -A")}
         elif trace.exists(path):
             paths[operand] = path
-        elif "*" in operand:  # the files may be there by the time it runs
+        elif "*" in operand and not is_first:  # an earlier program may have made such files
             paths[operand.replace("*", UNKNOWN)] = ""
     found = sorted(paths)
     is_sure = not options.has("-S -v -X -U") and collates_as_given(invocation, found)
