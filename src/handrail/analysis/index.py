@@ -49,7 +49,7 @@ FAMILIES = {
         "sed:sd": "sd",
         "patches:apply_patch": "apply_patch applypatch",
         "patches:patch": "patch gpatch",
-        "patches:unzip": "unzip",
+        "unpacking:unzip": "unzip",
         "macos:settings": "csrutil fdesetup nvram socketfilterfw spctl",
         "macos:sips": "sips",
         "macos:tccutil": "tccutil",

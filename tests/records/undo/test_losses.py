@@ -3,11 +3,16 @@
 import os
 import random
 import shlex
+import shutil
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
 from support.undo import git, run, shell, store, tree, undo
+
+from handrail.analysis.loops import SKIMMED_ROUNDS
+from handrail.core.findings import Verdict
 
 pytestmark = pytest.mark.usefixtures("both_ways")
 
@@ -58,6 +63,32 @@ def test_a_loss_is_undone_and_so_is_the_undo(machine, command):
     assert tree(machine.project) == before
     undo(machine, result["undo"], "--yes")
     assert tree(machine.project) == after
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import openpyxl; book = openpyxl.Workbook(); book.active['A1'] = 5; book.save('budget.xlsx')",
+        "import glob, xml.etree.ElementTree as E\nfor name in glob.glob('maps/*'): E.parse(name).write(name, 'utf-16')",
+        "import fileinput\nfor line in fileinput.input('letter.txt', inplace=True): print(line.upper())",
+        "import os; os.write(os.open('letter.txt', os.O_WRONLY | os.O_TRUNC), b'x')",
+        "import shutil; shutil.unpack_archive('old.zip')",
+        "import zipfile\nwith zipfile.ZipFile('old.zip') as old: old.extract('letter.txt')",
+        "import shutil; shutil.make_archive('old', 'zip', 'maps')",
+        "import shutil; shutil.copytree('old', '.', ignore=lambda folder, names: ['maps'], dirs_exist_ok=True)",
+    ],
+)
+def test_what_a_library_overwrites_outside_the_project_comes_back(machine, code):
+    files = {"budget.xlsx": "sums", "letter.txt": "new", "old/letter.txt": "old"}
+    files |= {f"maps/{number}.xml": f"<map n='{number}'/>" for number in range(SKIMMED_ROUNDS + 10)}
+    machine.write({f"~/Documents/{name}": text for name, text in files.items()})
+    folder = machine.path("~/Documents")
+    shutil.make_archive(folder / "old", "zip", folder / "old")
+    before = tree(folder)
+    assert run(machine, f"cd ~/Documents && {shlex.join([sys.executable, '-c', code])}").verdict is Verdict.PASS
+    assert tree(folder) != before
+    undo(machine, "--yes")
+    assert tree(folder) == before
 
 
 def test_a_write_tool_call(machine):

@@ -108,7 +108,7 @@ def combine(program: Program, op: ast.operator, left: Value, right: Value) -> Va
             return values.tidy_path(join(values.as_text(left), values.as_text(right)))
         case ast.Mod(), str(), _:
             return interpolate(program, left, right)
-        case ast.BitOr(), dict(), dict():
+        case (ast.BitOr(), dict(), dict()) | (ast.BitOr(), int(), int()):
             return left | right
         case ast.BitOr(), values.Ref(), values.Ref():  # a LangChain pipeline stands for its model
             return right if right.names[0].startswith("langchain_") and right.names[0] != "langchain_core" else left

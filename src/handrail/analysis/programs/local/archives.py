@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from handrail.analysis.bash.patterns import matches
 from handrail.analysis.invocation import Invocation
-from handrail.analysis.programs.local.patches import untar
+from handrail.analysis.programs.local.unpacking import untar
 from handrail.core.flow import UNKNOWN, Source
 from handrail.core.options import parse
 from handrail.core.paths import parent

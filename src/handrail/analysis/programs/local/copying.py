@@ -1,7 +1,7 @@
 """Copying, moving and linking."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from handrail.analysis.invocation import Invocation
 from handrail.core import limits
@@ -9,10 +9,11 @@ from handrail.core.flow import is_known
 from handrail.core.options import Options, parse
 from handrail.core.paths import parent
 
+Filter = Callable[[str, str, list[str]], list[str]]  # of the names in a folder, those that go to the other one
 _VALUED = "-t --target-directory -S --suffix"
 
 
-def copy(invocation: Invocation, source: str, target: str, overwrite: bool = True) -> None:
+def copy(invocation: Invocation, source: str, target: str, overwrite: bool = True, takes: Filter | None = None) -> None:
     """Copy a file or a folder to exactly `target`."""
     trace = invocation.trace
     pending = [(source, target)]
@@ -27,6 +28,7 @@ def copy(invocation: Invocation, source: str, target: str, overwrite: bool = Tru
             invocation.read(source)
         else:
             names = trace.names_in(invocation.path(source, follow=True))
+            names = takes(source, target, names) if takes else names
             pending += [(f"{source}/{name}", f"{target}/{name}") for name in names]
             if len(pending) > limits.MAX_LISTED_FILES:
                 raise limits.LimitExceeded(f"copies over more than {limits.MAX_LISTED_FILES:,} files")

@@ -5,6 +5,7 @@ from handrail.analysis.scripts.library import (  # noqa: F401 - importing them f
     arguments,
     basics,
     containers,
+    documents,
     environment,
     files,
     mocks,
@@ -67,6 +68,7 @@ def _meaning(use: Use) -> Value:
         use.invocation.emit(Disarm("guard", "run handrail's own code"))
     result = strings.unknown_call(use)
     if not mocks.use_mock(use):
+        documents.use_writer(use)
         result = web.use_client(use) or processes.use_git(use) or use_service(use) or use_database(use) or result
     call_back(use, result)
     return result

@@ -1,5 +1,7 @@
 """The environment, and the libraries that load `.env` into it."""
 
+import re
+
 from handrail.analysis.programs.runners.project import env_file
 from handrail.analysis.scripts import operators
 from handrail.analysis.scripts.library.use import Use, means
@@ -22,6 +24,22 @@ def _load_dotenv(use: Use) -> Value:
     if use.method != "dotenv_values":
         use.program.env |= settings if use.option("override") is True else settings | use.program.env
     return settings if use.method == "dotenv_values" else {"parsed": settings} if use.method == "config" else True
+
+
+@means("dotenv.set_key dotenv.unset_key")
+def _edit_dotenv(use: Use) -> Value:
+    path, name = use.text(0, "dotenv_path"), use.text(1, "key_to_set key_to_unset")
+    if is_known(path):
+        line = f"{name}='{use.text(2, 'value_to_set')}'\n" if use.method == "set_key" else ""
+        old = use.invocation.peek(path) or ""
+        new, count = re.subn(rf"(?m)^\s*(export +)?{re.escape(name)} *=.*\n?", lambda _: line, old)
+        use.invocation.write(path, new if count else "".join(f"{kept}\n" for kept in old.splitlines()) + line, "edit")
+    return UNKNOWN
+
+
+@means("dotenv.find_dotenv")
+def _find_dotenv(use: Use) -> Value:
+    return use.text(0, "filename", default=".env")
 
 
 @means("decouple.config")

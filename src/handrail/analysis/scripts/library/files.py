@@ -1,16 +1,18 @@
 """Reading, writing, moving and deleting files."""
 
 import os
+from fnmatch import fnmatch
+from functools import partial
 
 from handrail.analysis.programs.local.copying import copy
 from handrail.analysis.scripts.library import containers, paths
 from handrail.analysis.scripts.library.callbacks import call_back
 from handrail.analysis.scripts.library.paths import operands
 from handrail.analysis.scripts.library.use import Use, means
-from handrail.analysis.scripts.values import Handle, Value, as_text, flattened
+from handrail.analysis.scripts.values import Handle, Ref, Value, as_text, flattened, is_certain, truth
 from handrail.core.effects import Restrict
-from handrail.core.flow import UNKNOWN
-from handrail.core.paths import join
+from handrail.core.flow import UNKNOWN, is_known
+from handrail.core.paths import join, normalise
 
 _PATH = "path file src"
 
@@ -107,12 +109,29 @@ def _copy_tree(use: Use) -> Value:
     target = _destination(use, source) if use.method == "cp_r" else use.text(1, "dst")
     if use.invocation.trace.is_dir(use.invocation.path(source)):
         use.program.flush_below(source)
-        if use.option("ignore filter") is not None:  # which files it takes is not worked out
-            use.invocation.make_folder(target)
-            return target
     keeps_old = not use.option("dirs_exist_ok") if use.method == "copytree" else use.option("force overwrite") is False
-    copy(use.invocation, source, target, overwrite=not keeps_old)
+    copy(use.invocation, source, target, not keeps_old, partial(_surely_copied, use))
     return target
+
+
+def _surely_copied(use: Use, source: str, target: str, names: list[str]) -> list[str]:
+    """A filter is asked only about the names that would replace something."""
+    program, chooser = use.program, use.option("ignore filter")
+    if chooser is None:
+        return names
+    present = set(use.invocation.trace.names_in(use.invocation.path(target, follow=True)))
+    clashing = [name for name in names if name in present]
+    if program.language == "JavaScript":
+        pairs = {name: [normalise(join(source, name)), normalise(join(target, name))] for name in clashing}
+        return [name for name in clashing if program.is_thorough and truth(program.invoke(chooser, pairs[name]))]
+    if isinstance(chooser, Ref) and chooser.names == ("shutil", "ignore_patterns"):
+        if not is_certain(globs := list(chooser.given)):
+            return []
+        return [name for name in clashing if not any(fnmatch(name, as_text(glob)) for glob in globs)]
+    ignored = program.invoke(chooser, [source, list(names)]) if clashing and program.is_thorough else None
+    if not (isinstance(ignored, list) and is_certain(ignored)):
+        return []
+    return [name for name in clashing if name not in ignored]
 
 
 @means("os.chmod FilePath.chmod fs.chmod")
@@ -141,13 +160,21 @@ def _read(use: Use) -> Value:
 
 @means(
     "FilePath.write_text FilePath.write_bytes fs.writeFile fs.outputFile fs.writeJson fs.appendFile Deno.writeTextFile"
-    " fs.writeJSON fs.outputJson fs.outputJSON Bun.write File.write File.binwrite IO.write file_put_contents"
+    " fs.writeJSON fs.outputJson fs.outputJSON Bun.write write-file-atomic write-file-atomic.sync"
+    " File.write File.binwrite IO.write file_put_contents"
 )
 def _write(use: Use) -> None:
     use = operands(use)
     flags = as_text(use.option("flag mode") or "")
     appends = "append" in use.method or flags.startswith("a") or use.option("append") is True
-    use.invocation.write(_path(use), as_text(use.arg(1, "data")), "append" if appends else "replace")
+    if not _is_refused(use, path := _path(use), flags):
+        use.invocation.write(path, as_text(use.arg(1, "data")), "append" if appends else "replace")
+
+
+def _is_refused(use: Use, path: str, mode: str) -> bool:
+    """`x` makes a file only where there is none."""
+    is_exclusive = "x" in mode and set(mode) <= set("xwabt+") and use.invocation.is_local and is_known(path)
+    return is_exclusive and use.invocation.trace.exists(use.invocation.path(path))
 
 
 @means("os.truncate fs.truncate File.truncate Perl:truncate")
@@ -169,6 +196,8 @@ def _open_encoded(use: Use) -> Value:
     " Bun.file"
 )
 def _open(use: Use) -> Value:
+    if use.subject is None and use.program.language == "Python" and isinstance(use.arg(0), Handle):
+        return _same_file(use)
     use = operands(use)
     if use.program.language == "Perl":  # open(HANDLE, ">", path) or open(HANDLE, ">path")
         spec = "".join(map(as_text, use.args[1:]))
@@ -181,10 +210,32 @@ def _open(use: Use) -> Value:
         mode = use.text(1, "mode", default="r")
     if not {"w", "a", "x"} & set(mode):
         return Handle("file", path=path, text=use.invocation.read(path) or UNKNOWN, updates="+" in mode)
+    if _is_refused(use, path, mode):
+        return Handle("file", path=path)
     handle = use.program.open_for_writing(use.invocation, path, "append" if "a" in mode else "replace")
     if use.program.language in ("Perl", "Ruby", "PHP"):  # their writes are not followed
         handle.state["pending"].append(UNKNOWN)
     return handle
+
+
+@means("os.open")
+def _open_descriptor(use: Use) -> Value:
+    """The descriptor stands for the open file."""
+    flags = use.arg(1, "flags")
+    modes = ((os.O_EXCL, "x"), (os.O_TRUNC, "w"), (os.O_APPEND, "a"), (os.O_WRONLY | os.O_RDWR, "r+"))
+    mode = next((mode for flag, mode in modes if flags & flag), None) if isinstance(flags, int) else None
+    return _open(use._replace(args=[use.arg(0, _PATH), mode], keywords={})) if mode else UNKNOWN
+
+
+@means("os.fdopen")
+def _same_file(use: Use) -> Value:
+    return use.arg(0)
+
+
+@means("os.write")
+def _write_descriptor(use: Use) -> None:
+    if isinstance(use.arg(0), Handle):
+        use.program.invoke(use.program.attribute(use.arg(0), "write"), use.args[1:])
 
 
 @means("file.read file.text file.readline file.readlines input")

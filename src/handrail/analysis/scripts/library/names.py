@@ -18,6 +18,7 @@ _CONSTANTS: dict[str, Value] = {
     **dict.fromkeys(("os.sep", "os.path.sep", "path.sep"), "/"),
     "os.curdir": ".",
     "os.pardir": "..",
+    **{f"os.{name}": flag for name, flag in vars(os).items() if name.startswith("O_")},
     "sys.executable": "python",
     "process.execPath": "node",
     "typing.TYPE_CHECKING": False,
