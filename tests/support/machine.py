@@ -190,6 +190,11 @@ class Machine:
         files, links = case.get("files", {}), case.get("links", {})
         in_home = [self.path(name) for name in (*files, *links) if name.startswith("~/")]
         before = {path: path.read_bytes() if path.exists() else None for path in in_home}
+        pristine = {self.project: self._pristine}
+        if any("push" in args for args in case.get("git", [])):
+            origin = self.root / "origin.git"
+            pristine[origin] = self.root / "pristine.git"
+            shutil.copytree(origin, pristine[origin], dirs_exist_ok=True)
         try:
             if case.get("clean"):
                 self.git("checkout", "-q", "--", ".")
@@ -206,8 +211,9 @@ class Machine:
                 path.unlink(missing_ok=True)
                 if content is not None:
                     path.write_bytes(content)
-            shutil.rmtree(self.project)
-            shutil.copytree(self._pristine, self.project, symlinks=True)
+            for folder, copy in pristine.items():
+                shutil.rmtree(folder)
+                shutil.copytree(copy, folder, symlinks=True)
 
     def payload(self, call: dict[str, Any], session: str, cwd: str = ".", event: str = "PreToolUse") -> dict[str, Any]:
         tool_input = call["input"] if "input" in call else {"command": call["command"]}
