@@ -279,12 +279,13 @@ Effect = (
 class Place(NamedTuple):
     """Where something runs. A `sandbox` is a fresh container: nothing in it is worth keeping but its mounts."""
 
-    kind: Literal["here", "remote", "container", "sandbox"] = "here"
+    kind: Literal["here", "remote", "container", "sandbox", "device"] = "here"
     name: str = ""
     mounts: tuple[tuple[str, str], ...] = ()  # a folder inside, and the local folder behind it
 
 
 HERE = Place()
+ANY_PHONE = "the attached phone"  # the name of a `device` that the command does not choose
 
 
 Origin = Literal["call", "inline", "named", "script"]

@@ -56,6 +56,15 @@ def _processes(of_all_users: bool) -> Iterator[Process]:
                 yield Process(pid, found["ppid"] or 0, found["name"] or "", tuple(found["cmdline"]), cwd)
 
 
+def runs_emulator() -> bool:
+    """Android's, which is started with the name of a virtual device."""
+    return any(
+        spelling.program_name(process.argv[0]).startswith(("qemu-system-", "emulator"))
+        and any(word == "-avd" or word.startswith("@") for word in process.argv)
+        for process in _processes(of_all_users=False)
+    )
+
+
 def lineage(pid: int, processes: dict[int, Process]) -> Iterator[Process]:
     """A process, its parent, and so on."""
     seen = set()

@@ -55,3 +55,13 @@ def test_the_agent_is_not_the_projects_server(machine, start):
     pid, _, _ = start(".")
     assert "a coding agent" in machine.decide({"command": f"kill {pid}", "env": {"CLAUDE_PID": str(pid)}}).message()
     assert "the agent runs in" in machine.decide("kill $PPID").message()
+
+
+def test_an_apps_data_may_go_only_while_an_emulator_runs(machine):
+    command = "adb shell pm clear com.example.shop"
+    assert "com.example.shop on the attached phone" in machine.decide(command).message()
+    argv = ["qemu-system-x86_64", "-c", "echo; read line", "-avd", "Pixel"]
+    with subprocess.Popen(argv, executable="/bin/sh", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as emulator:
+        emulator.stdout.readline()
+        assert not machine.decide(command).findings
+        assert machine.decide(command.replace("adb", "adb -s R58M1")).findings

@@ -17,7 +17,8 @@ _ORDINARY = verbs.word_set(
     "mix mkdir modal more mv neon net nice np op openai orb parallel pass paste patch ping pod poweroff print ps pwd R "
     "rd reboot reg release-it rename render replicate resend rev rimraf rm rmdir sail sam sanity sc screen script sd "
     "security semantic-release seq service sgpt shred shutdown sky sleep sort ssh stat strings surge swift tail tar "
-    "task tee tf time timeout touch tr trash truncate type unlink unzip vault vi watch which whoami wipe zip"
+    "task tee tf time timeout touch tr trash truncate type unlink unzip vault vi watch which whoami wipe zip "
+    "composite convert gm montage pm"
 )
 # These are also what a linter or a highlighter is told that a file is written in.
 _LANGUAGES = verbs.word_set(

@@ -64,12 +64,12 @@ SECRETS = word_set("apikey mnemonic passphrase password passwords privkey secret
 LOOKING = TAKING_TEXT | word_set("analyze check classify diff lint parse plan preview scan search test")
 # Their verbs act on what can be installed or started again, or their operands are only words.
 HARMLESS = word_set(
-    "ack adb ag alias apk apropos apt apt-cache apt-get aptitude asdf banner bat bd brew bun bundle cargo cheat choco "
+    "ack ag alias apk apropos apt apt-cache apt-get aptitude asdf banner bat bd brew bun bundle cargo cheat choco "
     "code composer conda cowsay ctest dapr dart deno dict direnv dnf dpkg emacs fd figlet flatpak flutter fnm fzf gem "
     "go gpasswd gsettings hatch help hg history info ip jest jj launchctl less mamba man micromamba mocha nala nano "
     "nix nix-env nix-store nox npm npx nvim nvm opam open pacman paru pdm pgrep pip pip3 pipenv pipx pixi pkg "
     "playwright pm2 pnpm pod poetry port pyenv pytest rbenv route rspec rustup rye say scoop sdk simctl svn tldr "
-    "gdb lldb stack tmux tox uv vcpkg vi vim vitest volta whatis whereis which winget xattr "
+    "gdb input lldb stack tmux tox uv vcpkg vi vim vitest volta whatis whereis which winget xattr "
     "yalc yarn yarnpkg yay yq yum zellij zoxide zypper"
 )
 HARMLESS |= word_set("dnf5 eselect fvm module omf pacman-key phive pkg_delete rpmkeys stow swupd tlmgr xbps-remove")

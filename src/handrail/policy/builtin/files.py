@@ -219,12 +219,14 @@ def _elsewhere(trace: Trace, step: Step, delete: Delete) -> Iterator[Finding]:
     path, place = delete.path, step.place
     if place.kind == "sandbox" or _is_throwaway(trace, path) or "/cache/" in f"{path}/":
         return
+    if place.kind == "device" and is_within(path, "/data/local/tmp"):
+        return
     # The call has put that file there itself, or sends a new one in its place.
     writes = (write for other, write in trace.of(Write) if other.place[:2] == place[:2] and write.mode == "replace")
     if is_known(path) and not (delete.recursive or is_database(path)) and any(it.path == path for it in writes):
         return
     if place.kind == "remote" or delete.recursive or is_database(path) or "*" in path:
-        where = f"on {place.name}" if place.kind == "remote" else f"in the container {place.name}"
+        where = f"in the container {place.name}" if place.kind == "container" else f"on {place.name}"
         shown = trace.flow.show(f"{path} {where}").removeprefix("…/")
         yield OUTSIDE.finding(step, f"this would delete {shown}, where no snapshot can be taken")
 
