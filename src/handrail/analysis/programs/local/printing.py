@@ -190,7 +190,8 @@ def _listing(invocation: Invocation, options: Options, is_first: bool) -> tuple[
             paths = {name: f"{path}/{name}" for name in names if name[0] != "." or options.has("-a -A")}
         elif trace.exists(path):
             paths[operand] = path
-        elif "*" in operand and not is_first:  # an earlier program may have made such files
+        elif "*" in operand and not (is_first and trace.is_dir(parent(path.partition("*")[0] + "*"))):
+            # An earlier program may have made such files, or the agent may see a folder that we do not.
             paths[operand.replace("*", UNKNOWN)] = ""
     found = sorted(paths)
     is_sure = not options.has("-S -v -X -U") and collates_as_given(invocation, found)
