@@ -7,7 +7,7 @@ import pytest
 from support.undo import git, shell, tree
 
 from handrail.analysis.invocation import Invocation
-from handrail.analysis.programs.local import patches
+from handrail.analysis.programs.local import patches, unpacking
 from handrail.analysis.trace import Trace
 from handrail.core.effects import Delete, Move, Write
 from handrail.core.options import parse
@@ -103,7 +103,7 @@ def test_unpacking_writes_the_files_that_it_really_replaces(machine, argv):
     shell(machine, "mkdir x && cp -r notes src x && cd x && sed -i 1d notes/* src/*.py && touch notes/new")
     shell(machine, "cd x && tar czf ../a.tgz notes src/*.py")
     call, before = start(machine, *argv), tree(machine.project, times=False)
-    patches.untar(call, parse(argv[1:], "-f -C --exclude --strip-components"))
+    unpacking.untar(call, parse(argv[1:], "-f -C --exclude --strip-components"))
     subprocess.run(argv, cwd=machine.project, check=True)
     after = tree(machine.project, times=False)
     assert set(outcome(machine, call.trace)) == {name for name in before if before[name] != after[name]}
@@ -121,5 +121,5 @@ def test_unpacking_writes_the_files_that_it_really_replaces(machine, argv):
 def test_unzip(machine, args, written):
     shell(machine, "python -m zipfile -c a.zip notes")
     call = start(machine, "unzip", *args)
-    patches.unzip(call)
+    unpacking.unzip(call)
     assert set(outcome(machine, call.trace)) == written
