@@ -12,7 +12,9 @@ from handrail.runtime import lifecycle, start
 
 HELPERS = r"""
 set -e
-work() { for f; do mkdir -p "$(dirname "$f")"; head -c 900 /dev/urandom | base64 | sed 's/^/# /' >> "$f"; done; }
+# Long words, so that two texts share none by chance.
+text() { head -c 900 /dev/urandom | base64 | sed -E 's/[+/]/_/g; s/(.{19})./\1 /g; s/^/# /'; }
+work() { for f; do mkdir -p "$(dirname "$f")"; text >> "$f"; done; }
 big() { head -c "${2:-3000000}" /dev/urandom > "$1"; }
 sqlite3() { python -S -c 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])' "$@"; }
 table() { mkdir -p "$(dirname "$1")"; sqlite3 "$1" 'create table orders(id, total);
