@@ -177,6 +177,11 @@ def ls(invocation: Invocation) -> str:
     return in_some_order(invocation, lambda: _listing(invocation, options, is_first))
 
 
+def _sees_folder_of(invocation: Invocation, pattern: str) -> bool:
+    folder = parent(pattern.partition("*")[0] + "*")
+    return not folder or invocation.trace.is_dir(invocation.path(folder, follow=True))
+
+
 def _listing(invocation: Invocation, options: Options, is_first: bool) -> tuple[str | None, bool]:
     """The names, and whether their order is sure."""
     trace, operands = invocation.trace, options.operands or ["."]
@@ -190,7 +195,7 @@ def _listing(invocation: Invocation, options: Options, is_first: bool) -> tuple[
             paths = {name: f"{path}/{name}" for name in names if name[0] != "." or options.has("-a -A")}
         elif trace.exists(path):
             paths[operand] = path
-        elif "*" in operand and not (is_first and trace.is_dir(parent(path.partition("*")[0] + "*"))):
+        elif "*" in operand and not (is_first and _sees_folder_of(invocation, operand)):
             # An earlier program may have made such files, or the agent may see a folder that we do not.
             paths[operand.replace("*", UNKNOWN)] = ""
     found = sorted(paths)
