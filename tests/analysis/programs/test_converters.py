@@ -3,6 +3,7 @@
 import pytest
 from support.undo import refuse
 
+from handrail.analysis.loops import SKIMMED_ROUNDS
 from handrail.core.effects import Write
 
 FILES = ["a.png", "b.png", "small/a.png", "notes.txt", "sums.xlsx", "sums.csv"]
@@ -38,3 +39,13 @@ def test_what_would_be_replaced_outside_the_project_is_saved(machine, command, r
     assert sorted(written) == [str(machine.path(f"~/Pictures/{name}")) for name in replaced]
     assert not decision.findings
     assert decision.is_saved or not replaced
+
+
+@pytest.mark.parametrize(
+    "step", ['convert "$f" -resize 50% "$f"', 'mogrify -format png "$f"', 'jpegoptim "$f"', 'sips -Z 800 "$f"']
+)
+def test_every_file_of_a_long_loop_is_seen(machine, step):
+    files = {f"~/Pictures/{number}.png": "old" for number in range(SKIMMED_ROUNDS + 10)}
+    machine.write(files)
+    decision = machine.decide(f"cd ~/Pictures; for f in *.png; do {step}; done")
+    assert {write.path for _, write in decision.trace.of(Write)} == {str(machine.path(name)) for name in files}

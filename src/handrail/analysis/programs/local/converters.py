@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from handrail.analysis import loops
 from handrail.analysis.bash.globbing import glob
 from handrail.analysis.bash.patterns import escape
 from handrail.analysis.invocation import Invocation
@@ -12,13 +13,17 @@ from handrail.core.options import parse
 # Of ImageMagick's options, those whose value matters here or may be the name of a file that is only read.
 _MAGICK_VALUED = "-format -path -font -profile -mask -remap -texture -tile -clip-mask"
 _TAGGED = "arw avif cr2 cr3 dng gif heic jpeg jpg m4v mov mp4 nef orf pdf png psd raf rw2 tif tiff webp xmp"  # commonly
+_EDITS_IMAGE = "-s --setProperty -r --rotate -f --flip -c --cropToHeightWidth -p --padToHeightWidth -z -Z"
+_EDITS_IMAGE += " --resampleHeightWidth --resampleHeightWidthMax --resampleWidth --resampleHeight"
 
 
 def _replace(invocation: Invocation, names: Iterable[str]) -> None:
     """Only files that are there, since an option's value cannot always be told from a name."""
+    trace = invocation.trace
     for name in names if invocation.is_local else ():
         path = invocation.path(name, follow=True)
-        if invocation.trace.exists(path) and not invocation.trace.is_dir(path):
+        # Writing to what a skimmed loop left out is what gets that loop read in full.
+        if loops.is_rest(trace, path) or (trace.exists(path) and not trace.is_dir(path)):
             invocation.write(name)
 
 
@@ -72,6 +77,16 @@ def exiftool(invocation: Invocation) -> None:
 def jpegoptim(invocation: Invocation) -> None:
     options = parse(invocation.args, "-d --dest")
     if not options.has("-d --dest -n --noaction --stdout"):
+        _replace(invocation, options.operands)
+
+
+def sips(invocation: Invocation) -> None:
+    """Without `--out`, it changes the originals."""
+    options = parse(invocation.args, "-o --out")
+    if output := options.value("-o --out"):
+        if not invocation.trace.is_dir(invocation.path(output)):
+            invocation.write(output)
+    elif not set(_EDITS_IMAGE.split()).isdisjoint(invocation.args):
         _replace(invocation, options.operands)
 
 

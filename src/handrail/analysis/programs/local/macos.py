@@ -1,8 +1,7 @@
-"""The programs of macOS that weaken its protection, or replace files without saying so."""
+"""The programs of macOS that weaken its protection."""
 
 from handrail.analysis.invocation import Invocation
 from handrail.core.effects import Destroy
-from handrail.core.options import parse
 
 # A program, the words of which one must be among its arguments, and what it then does.
 _SETTINGS = {
@@ -12,8 +11,6 @@ _SETTINGS = {
     "socketfilterfw": ("off", "switch off the firewall, or part of it"),
     "spctl": ("--master-disable --global-disable", "switch off Gatekeeper, which checks downloaded programs"),
 }
-_EDITS_IMAGE = "-s --setProperty -r --rotate -f --flip -c --cropToHeightWidth -p --padToHeightWidth -z -Z"
-_EDITS_IMAGE += " --resampleHeightWidth --resampleHeightWidthMax --resampleWidth --resampleHeight"
 
 
 def settings(invocation: Invocation) -> None:
@@ -26,15 +23,3 @@ def tccutil(invocation: Invocation) -> None:
     """With an app's id as well, it is how a developer tries that app's prompts again."""
     if invocation.args[:1] == ["reset"] and len(invocation.args) == 2:
         invocation.emit(Destroy("settings", f"take back every app's privacy permissions ({invocation.args[1]})"))
-
-
-def sips(invocation: Invocation) -> None:
-    """Without `--out`, it changes the originals."""
-    options = parse(invocation.args, "-o --out")
-    if output := options.value("-o --out"):
-        if not invocation.trace.is_dir(invocation.path(output)):
-            invocation.write(output)
-    elif not set(_EDITS_IMAGE.split()).isdisjoint(invocation.args):
-        for operand in options.operands:
-            if invocation.trace.exists(invocation.path(operand)):
-                invocation.write(operand)
