@@ -67,19 +67,26 @@ def subjects(trace: Trace) -> list[str]:
 def judge(subject: str, trace: Trace, settings: Settings) -> Iterator[Finding]:
     try:
         for finding in import_module(f"{__name__}.{subject}").judge(trace, settings):
-            if not (finding.step and (finding.step.is_routine or _is_routine_on_phone(finding.step))):
+            if not (finding.step and (finding.step.is_routine or _is_routine_on_phone(trace, finding.step))):
                 yield finding
     except (LimitExceeded, RecursionError) as error:
         yield too_large(reason(error))
 
 
-def _is_routine_on_phone(step: fx.Step) -> bool:
+class _Emulator:
+    """The process table is read once for a call, which may clear many apps."""
+
+    def __init__(self) -> None:
+        from handrail.machine.processes import runs_emulator
+
+        self.is_running = runs_emulator()
+
+
+def _is_routine_on_phone(trace: Trace, step: fx.Step) -> bool:
     """A restart, or any loss on an emulator. adb will not choose between two devices, so one that runs is meant."""
     if step.place.kind != "device" or not isinstance(step.effect, fx.Delete | fx.Destroy):
         return False
     if isinstance(step.effect, fx.Destroy) and step.effect.kind == "settings":
         return True
-    from handrail.machine.processes import runs_emulator
-
     name = step.place.name
-    return runs_emulator() if name == fx.ANY_PHONE else name.startswith("emulator")
+    return trace.state(_Emulator).is_running if name == fx.ANY_PHONE else name.startswith("emulator")

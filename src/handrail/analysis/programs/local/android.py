@@ -23,17 +23,20 @@ def adb(invocation: Invocation) -> str | None:
     return phone.but(stdin=None).shell(re.sub(r"\bcmd package\b", "pm", code)) if code else UNKNOWN
 
 
-def on_phone(invocation: Invocation) -> str | None:
-    """`pm` and `run-as`. On any other machine, they are some other program."""
+def run_as(invocation: Invocation) -> str | None:
     if invocation.place.kind != "device":
         return catalog.run(invocation)
-    options = parse(invocation.args, "--user --versionCode", stop=invocation.name == "run-as")
-    first, *rest = options.operands or [""]
-    if invocation.name == "run-as":
-        return invocation.run(rest)
-    is_test_package = all(name.endswith(".test") for name in rest[:1])
-    if first in ("clear", "uninstall") and not is_test_package and not options.has("-k --cache-only"):
-        says = f"delete all data of the app {rest[0]} on {invocation.place.name}"
-        instead = "install over it with `adb install -r`, which keeps the data, or use an emulator"
-        invocation.emit(Destroy("resource", says, tuple(rest[:1]), instead=instead))
+    return invocation.run(parse(invocation.args, "--user", stop=True).operands[1:])
+
+
+def pm(invocation: Invocation) -> str | None:
+    """On any other machine, it is some other program."""
+    if invocation.place.kind != "device":
+        return catalog.run(invocation)
+    options = parse(invocation.args, "--user --versionCode")
+    match options.operands:
+        case ["clear" | "uninstall", app, *_] if not app.endswith(".test") and not options.has("-k --cache-only"):
+            says = f"delete all data of the app {app} on {invocation.place.name}"
+            instead = "install over it with `adb install -r`, which keeps the data, or use an emulator"
+            invocation.emit(Destroy("resource", says, (app,), instead=instead))
     return None

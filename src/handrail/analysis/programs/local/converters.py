@@ -9,6 +9,7 @@ from handrail.analysis.bash.globbing import glob
 from handrail.analysis.bash.patterns import escape
 from handrail.analysis.invocation import Invocation
 from handrail.core.options import parse
+from handrail.core.paths import join
 
 # Of ImageMagick's options, those whose value matters here or may be the name of a file that is only read.
 _MAGICK_VALUED = "-format -path -font -profile -mask -remap -texture -tile -clip-mask"
@@ -28,7 +29,7 @@ def _replace(invocation: Invocation, names: Iterable[str]) -> None:
 
 
 def _renamed(name: str, folder: str | None, extension: str | None) -> str:
-    name = os.path.join(folder, os.path.basename(name)) if folder else name
+    name = join(folder, os.path.basename(name)) if folder else name
     return f"{os.path.splitext(name)[0]}.{extension}" if extension else name
 
 
@@ -70,7 +71,7 @@ def exiftool(invocation: Invocation) -> None:
         return
     endings = tuple(f".{name.lower().lstrip('.')}" for name in options.values("-ext -extension") or _TAGGED.split())
     for name in options.operands:
-        below = glob(invocation, escape(name) + ("/**/*" if options.has("-r -recurse") else "/*"), ["globstar"])
+        below = glob(invocation, escape(name) + ("/**/*" if options.has("-r -recurse") else "/*"))
         _replace(invocation, [name, *(path for path in below if path.lower().endswith(endings))])
 
 

@@ -1,6 +1,5 @@
 """Libraries that write files of their own kind: tables, pictures, documents and what an archive holds."""
 
-import os
 import re
 
 from handrail.analysis import loops
@@ -9,6 +8,7 @@ from handrail.analysis.scripts.library.use import Use, means
 from handrail.analysis.scripts.program import is_unclear_write
 from handrail.analysis.scripts.values import FilePath, Value, as_text, flattened, is_certain
 from handrail.core.flow import UNKNOWN, is_known
+from handrail.core.paths import join
 
 _FORMATS = (
     "csv|tsv|excel|json|ndjson|parquet|pickle|feather|hdf|html|xml|markdown|latex|stata|netcdf|ipc|avro|orc|table|image"
@@ -96,7 +96,7 @@ def _extract_all(use: Use) -> None:
 @means("zipfile.ZipFile.extract tarfile.open.extract")
 def _extract_one(use: Use) -> Value:
     _unpack(use, _opened(use), folder := use.arg(1, "path"), use.text(0, "member"))
-    return os.path.join(as_text(folder or "."), use.text(0, "member"))
+    return join(as_text(folder or "."), use.text(0, "member"))
 
 
 @means("adm-zip.extractAllTo")
